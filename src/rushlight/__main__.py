@@ -1,0 +1,35 @@
+"""`python -m rushlight script.py` and `python -m rushlight -m module`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import runpy
+import sys
+
+from rushlight._compat import alias
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m rushlight",
+        description="Run a PyTorch program, with `import torch` giving rushlight.",
+    )
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="a script and its arguments")
+    args = parser.parse_args()
+    sys.argv = args.module or args.script
+    if not sys.argv:
+        parser.error("give a script, or -m and a module")
+    alias.install()
+    if args.module:
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    elif not os.path.exists(sys.argv[0]):
+        parser.error(f"can't open file {sys.argv[0]!r}")
+    else:
+        sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+        runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""`Tensor.to` and its shorthands."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rushlight._core import devices, dtypes
+from rushlight._core.devices import Device, MemoryFormat
+from rushlight._core.dtypes import DType
+from rushlight._core.overloads import aten
+from rushlight._core.tensor import Tensor, method
+
+
+@method
+def to(
+    self: Tensor,
+    *args: Any,
+    device: Any = None,
+    dtype: Any = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """Return this tensor with the given dtype, device and memory format; itself if it has them."""
+    spec, flags = self._spec, []
+    for arg in args:
+        if type(arg) is DType or isinstance(arg, type):
+            dtype = arg
+        elif isinstance(arg, Tensor):
+            device, dtype = arg.device, arg.dtype
+        elif isinstance(arg, bool):
+            flags.append(arg)
+        elif arg is not None:
+            device = arg
+    copy = copy or flags[1:] == [True]
+    if device is not None and devices.backend_of(Device(device)) is spec.device:
+        device = None
+    same_format = memory_format in (None, devices.preserve_format) or self.is_contiguous(
+        memory_format
+    )
+    if dtype in (None, spec.dtype) and device is None and same_format and not copy:
+        return self
+    return aten._to_copy(self, dtype=dtype, device=device, memory_format=memory_format)
+
+
+def _install_cast(name: str, dtype: DType) -> None:
+    def cast(self: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+        return self.to(dtype, memory_format=memory_format)
+
+    cast.__name__, cast.__doc__ = name, f"Return this tensor as `{dtype}`."
+    method(cast)
+
+
+_SHORTHANDS = {"bool": dtypes.bool, "byte": dtypes.uint8, "char": dtypes.int8}
+for _name, _dtype in (dtypes.ALIASES | _SHORTHANDS | {"bfloat16": dtypes.bfloat16}).items():
+    _install_cast(_name, _dtype)

@@ -1,0 +1,118 @@
+"""Switches for grad mode and for the default dtype and seed."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Generator
+from typing import Any
+
+from rushlight._core import dtypes, registry
+from rushlight._core.dtypes import DType
+from rushlight._core.generator import default_generator
+from rushlight._core.state import local, settle_all
+
+__all__ = [
+    "enable_grad", "get_default_dtype", "is_grad_enabled", "manual_seed", "no_grad",
+    "set_default_dtype", "set_grad_enabled",
+]  # fmt: skip
+
+
+class Mode:
+    """A context manager that also decorates functions and generators, with or without `()`."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and callable(args[0]):
+            return cls()(args[0])
+        return super().__new__(cls)
+
+    def __enter__(self) -> Any:
+        raise NotImplementedError
+
+    def __exit__(self, *exception: object) -> None:
+        raise NotImplementedError
+
+    def clone(self) -> Mode:
+        return type(self)()
+
+    def __call__(self, function: Callable[..., Any]) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with self.clone():
+                return function(*args, **kwargs)
+
+        def iterate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            generator = function(*args, **kwargs)
+            resume, value = generator.send, None
+            while True:
+                try:
+                    with self.clone():
+                        item = resume(value)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, value = generator.send, (yield item)
+                except BaseException as error:
+                    resume, value = generator.throw, error
+
+        return functools.wraps(function)(iterate if inspect.isgeneratorfunction(function) else call)
+
+
+class no_grad(Mode):
+    """Results computed under this have no history."""
+
+    enabled = False
+
+    def __enter__(self) -> None:
+        self.prev, local.grad_enabled = local.grad_enabled, self.enabled
+
+    def __exit__(self, *exception: object) -> None:
+        local.grad_enabled = self.prev
+
+
+class enable_grad(no_grad):
+    """Turns grad mode back on."""
+
+    enabled = True
+
+
+class set_grad_enabled(no_grad):
+    """Sets grad mode at once. As a context manager or decorator, it restores it afterwards."""
+
+    def __init__(self, mode: bool) -> None:
+        self.enabled = bool(mode)
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        local.grad_enabled = self.enabled
+
+    def clone(self) -> Mode:
+        return set_grad_enabled(self.enabled)
+
+    def __call__(self, function: Callable[..., Any]) -> Any:
+        self.__exit__()
+        return super().__call__(function)
+
+
+def is_grad_enabled() -> bool:
+    """Return whether operators record their history in this thread."""
+    return local.grad_enabled
+
+
+def get_default_dtype() -> DType:
+    """Return the dtype of Python floats and of factories."""
+    return dtypes.defaults.floating
+
+
+def set_default_dtype(d: DType) -> None:
+    """Set the dtype of Python floats and of factories."""
+    if not isinstance(d, DType) or not d.is_floating_point:
+        raise TypeError("only floating-point types are supported as the default type")
+    if d is not dtypes.defaults.floating:
+        settle_all("set_default_dtype()")
+        dtypes.defaults.floating = d
+        registry.invalidate()
+
+
+def manual_seed(seed: int) -> Any:
+    """Seed the default generator, and return it."""
+    return default_generator.manual_seed(seed)

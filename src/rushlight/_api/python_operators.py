@@ -1,0 +1,72 @@
+"""Python's operators on tensors."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from rushlight._core import registry
+from rushlight._core.dispatch import is_operand
+from rushlight._core.overloads import LazyMethod, aten, public
+from rushlight._core.tensor import Tensor, method
+
+_ARITHMETIC = {
+    "add": "add.Tensor", "sub": "sub.Tensor", "mul": "mul.Tensor", "truediv": "div.Tensor",
+    "floordiv": "floor_divide", "mod": "remainder.Tensor", "and": "bitwise_and.Tensor",
+    "or": "bitwise_or.Tensor", "xor": "bitwise_xor.Tensor", "lshift": "bitwise_left_shift.Tensor",
+    "rshift": "bitwise_right_shift.Tensor", "matmul": "matmul",
+}  # fmt: skip
+_COMMUTATIVE = ("add", "mul", "and", "or", "xor")
+
+
+def _entry_point(name: str, form: str, dunder: str, in_place: bool) -> Any:
+    op = registry.find(name)
+    return (op.in_place or op if in_place else op).code.entry_point(form, dunder)
+
+
+def _install(dunder: str, name: str, form: str = "binary", in_place: bool = False) -> None:
+    make = functools.partial(_entry_point, name, form, dunder, in_place)
+    setattr(Tensor, dunder, LazyMethod(dunder, make))
+
+
+for _short, _name in _ARITHMETIC.items():
+    _install(f"__{_short}__", _name)
+    _install(f"__r{_short}__", _name, "binary" if _short in _COMMUTATIVE else "reflected")
+    if _short != "matmul":
+        _install(f"__i{_short}__", _name, in_place=True)
+for _short in ("eq", "ne", "lt", "le", "gt", "ge"):
+    _install(f"__{_short}__", f"{_short}.Tensor")
+for _short, _name in {
+    "neg": "neg",
+    "abs": "abs",
+    "invert": "bitwise_not",
+    "pos": "positive",
+}.items():
+    _dunder = f"__{_short}__"
+    setattr(Tensor, _dunder, LazyMethod(_dunder, functools.partial(public, _name, "method")))
+
+
+@method
+def __pow__(self: Tensor, other: Any) -> Any:
+    return self.pow(other) if is_operand(other) else NotImplemented
+
+
+@method
+def __rpow__(self: Tensor, other: Any) -> Any:
+    return aten.pow(other, self) if is_operand(other) else NotImplemented
+
+
+@method
+def __ipow__(self: Tensor, other: Any) -> Any:
+    return self.pow_(other) if is_operand(other) else NotImplemented
+
+
+@method
+def __iter__(self: Tensor) -> Any:
+    if not self.ndim:
+        raise TypeError("iteration over a 0-d tensor")
+    return iter(self.unbind(0))
+
+
+Tensor.real = property(lambda self: aten.real(self))  # type: ignore[attr-defined]
+Tensor.imag = property(lambda self: aten.imag(self))  # type: ignore[attr-defined]

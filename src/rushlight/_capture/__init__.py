@@ -1,0 +1,1 @@
+"""Turns calls on tensors into graphs: tracing, recording and replay for `compile`."""

@@ -1,0 +1,1 @@
+"""What lets unmodified PyTorch programs run: the `torch` alias, and private names."""

@@ -1,0 +1,1 @@
+"""The CPU target: LLVM IR for kernels, and the runtime that calls them."""

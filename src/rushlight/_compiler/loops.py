@@ -1,0 +1,158 @@
+"""The loop IR: what an operator's lowering returns, and all that a target sees.
+
+A `Statement` evaluates an expression at every point of a rectangular space and stores it. Memory
+is addressed by `Access`: an offset plus one stride for each loop, in elements.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rushlight._core import dtypes
+from rushlight._core.dtypes import DType
+from rushlight._core.spec import Spec, broadcast_strides
+
+# What a lowering returns if there is nothing to compute. None means that it cannot lower.
+NOTHING: tuple[()] = ()
+COMPARISONS = frozenset({"eq", "ne", "lt", "le"})
+
+
+class Buffer:
+    """A block of memory in a program. Planning decides where it lives."""
+
+    __slots__ = ("nbytes",)
+
+    def __init__(self, nbytes: int) -> None:
+        self.nbytes = nbytes
+
+
+class Operand(NamedTuple):
+    """A tensor as a lowering sees it."""
+
+    buffer: Buffer
+    spec: Spec
+    offset: int = 0  # In elements.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.spec.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.spec.dtype
+
+    def at(self, strides: Sequence[int]) -> Access:
+        return Access(self.buffer, self.spec.dtype, self.offset, tuple(strides))
+
+    def over(self, shape: Sequence[int]) -> Access:
+        """Return the access that reads or writes this operand broadcast to `shape`."""
+        return self.at(broadcast_strides(self.spec, shape))
+
+
+class FloatArgument(Operand):
+    """A Python float that is passed to the program, as a 0-dim float64 operand."""
+
+    __slots__ = ()
+
+
+def temporary(spec: Spec) -> Operand:
+    return Operand(Buffer(spec.nbytes), spec)
+
+
+class Access(NamedTuple):
+    buffer: Buffer | None  # None for the position itself, as a number.
+    dtype: DType
+    offset: int
+    strides: tuple[int, ...]
+    # The size and stride of each dimension that is indexed by a value. A negative index counts
+    # from the end, and targets clamp the rest, so that no value reaches outside the buffer.
+    lookups: tuple[tuple[int, int], ...] = ()
+
+
+def _binary(name: str, swapped: bool = False) -> Callable[[Expr, Any], Expr]:
+    return lambda self, other: apply(name, *((other, self) if swapped else (self, other)))
+
+
+class Expr(NamedTuple):
+    """A scalar expression. `data` is the `Access` of a load or position, or a constant's value."""
+
+    op: str
+    dtype: DType
+    args: tuple[Expr, ...] = ()
+    data: Any = None
+
+    __add__, __radd__ = _binary("add"), _binary("add", True)  # type: ignore[assignment]
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", True)
+    __mul__, __rmul__ = _binary("mul"), _binary("mul", True)  # type: ignore[assignment]
+    __truediv__, __rtruediv__ = _binary("div"), _binary("div", True)
+    __and__, __or__, __xor__ = _binary("and"), _binary("or"), _binary("xor")
+
+
+def constant(value: Any, dtype: DType) -> Expr:
+    return Expr("const", dtype, (), value)
+
+
+def cast(value: Any, dtype: DType) -> Expr:
+    if type(value) is not Expr:
+        return constant(value, dtype)
+    return value if value.dtype is dtype else Expr("cast", dtype, (value,))
+
+
+def apply(name: str, *args: Any) -> Expr:
+    """Return a scalar operation on arguments of one dtype, which numbers among them take too."""
+    if name == "where":
+        condition, *args = args  # type: ignore[assignment]
+    dtype = next(arg.dtype for arg in args if type(arg) is Expr)
+    operands = tuple([cast(arg, dtype) for arg in args])
+    if name == "where":
+        return Expr(name, dtype, (condition, *operands))
+    return Expr(name, dtypes.bool if name in COMPARISONS else dtype, operands)
+
+
+def load(access: Access, *indices: Expr) -> Expr:
+    return Expr("load", access.dtype, indices, access)
+
+
+def position(strides: Sequence[int], offset: int = 0) -> Expr:
+    """Return `offset` plus each loop's index times its stride."""
+    return Expr("position", dtypes.int64, (), Access(None, dtypes.int64, offset, tuple(strides)))
+
+
+def read(value: Any, shape: Sequence[int], dtype: DType | None = None) -> Expr:
+    """Return an operand broadcast to `shape`, or a number, as `dtype`."""
+    if not isinstance(value, Operand):
+        return constant(value, dtype or dtypes.of_number(value))
+    return cast(load(value.over(shape)), dtype or value.dtype)
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Statement:
+    """`target = value` at every point of `shape`.
+
+    With `combine` ("add", "mul", "max" or "min"), it is a reduction over the loops where the
+    target's stride is 0. If the target has lookups, `indices` gives them, points are stored in
+    order, and `combine` merges each value with what memory holds.
+    """
+
+    shape: tuple[int, ...]
+    target: Access
+    value: Expr
+    combine: str | None = None
+    indices: tuple[Expr, ...] = ()
+
+
+def assign(target: Operand, value: Expr) -> Statement:
+    return Statement(target.shape, target.over(target.shape), cast(value, target.dtype))
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Product:
+    """`target = start + left @ right`. All accesses are over `shape`, (*batch, m, n, k)."""
+
+    shape: tuple[int, ...]
+    target: Access
+    left: Access
+    right: Access
+    start: Access | None = None

@@ -1,0 +1,1 @@
+"""Dtypes, storage, `Tensor`, the operator registry, dispatch and the autograd engine."""

@@ -1,0 +1,93 @@
+"""The random stream, word for word PyTorch's on the CPU."""
+
+from __future__ import annotations
+
+import os
+import struct
+import threading
+from typing import Any
+
+import numpy as np
+
+from rushlight._core import devices, dtypes
+from rushlight._core.spec import Spec
+from rushlight._core.state import settle_all
+from rushlight._core.tensor import Tensor, wrap
+
+DEFAULT_SEED = 67280421310721
+_WORDS = 624
+# PyTorch's state: seed, words left, seeded, position, the words as 64 bits each, then the cached
+# normal between two unused doubles, its validity, and a cache of floats that is never used.
+_STATE = struct.Struct(f"<QiiQ{_WORDS}Qdddi4xf?3x")
+
+
+class Generator:
+    """A Mersenne Twister. Deferred draws happen before anything reads or sets its state."""
+
+    __module__ = "rushlight"
+
+    def __init__(self, device: Any = "cpu") -> None:
+        self.device = devices.backend_of(devices.Device(device))
+        self.lock = threading.RLock()
+        self._bits = np.random.MT19937()
+        self._stream = np.random.Generator(self._bits)
+        self._reset(DEFAULT_SEED)
+
+    def _reset(self, seed: int) -> None:
+        self._seed = seed
+        self._bits.state = np.random.RandomState(seed % 2**32).get_state(legacy=False)  # type: ignore[assignment]
+        self.cached_normal: float | None = None
+
+    def words(self, count: int) -> np.ndarray:
+        """Draw 32-bit words. For array kernels, which run in program order."""
+        return self._stream.integers(1 << 32, size=count, dtype=np.uint32)
+
+    def manual_seed(self, seed: int) -> Generator:
+        seed = int(seed)
+        if not -(2**63) <= seed < 2**64:
+            raise ValueError(f"Overflow: a seed must fit in 64 bits, got {seed}")
+        settle_all("manual_seed()")
+        self._reset(seed % 2**64)
+        return self
+
+    def seed(self) -> int:
+        return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+
+    def initial_seed(self) -> int:
+        return self._seed
+
+    def get_state(self) -> Tensor:
+        settle_all("get_state()")
+        state, normal = self._bits.state["state"], self.cached_normal
+        head = (self._seed, _WORDS + 1 - state["pos"], 1, state["pos"] % _WORDS)
+        tail = (0.0, normal or 0.0, 0.0, normal is not None, 0.0, False)
+        packed = np.frombuffer(_STATE.pack(*head, *state["key"].tolist(), *tail), np.uint8)
+        return wrap(packed.copy(), Spec(packed.shape, dtypes.uint8))
+
+    def set_state(self, new_state: Tensor) -> Generator:
+        if not isinstance(new_state, Tensor) or new_state.dtype is not dtypes.uint8:
+            raise TypeError("RNG state must be a torch.ByteTensor")
+        if new_state.numel() != _STATE.size:
+            raise RuntimeError(f"an RNG state has {_STATE.size} bytes, not {new_state.numel()}")
+        settle_all("set_state()")
+        seed, left, seeded, _, *rest = _STATE.unpack(new_state.numpy().tobytes())
+        if not seeded or not 0 < left <= _WORDS:
+            raise RuntimeError("Invalid mt19937 state")
+        key = np.array(rest[:_WORDS], np.uint64).astype(np.uint32)
+        self._seed = seed
+        self._bits.state = {
+            "bit_generator": "MT19937",
+            "state": {"key": key, "pos": _WORDS + 1 - left},
+        }
+        self.cached_normal = rest[_WORDS + 1] if rest[_WORDS + 3] else None
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Generator, (str(self.device),), self.get_state()
+
+    def __setstate__(self, state: Tensor) -> None:
+        self.set_state(state)
+
+
+default_generator = Generator()
+default_generator._reset(int.from_bytes(os.urandom(8)))

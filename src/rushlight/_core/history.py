@@ -1,0 +1,177 @@
+"""How views and in-place writes keep the autograd graph right.
+
+A view remembers its base and the calls that lead from the base to it. A write through a view
+gives the *base* a new node, and each view rebuilds its own node when it next finds that changed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rushlight._core.node import AccumulateGrad, Node
+from rushlight._core.operator import Operator
+from rushlight._core.spec import Spec
+from rushlight._core.state import local, tick
+from rushlight._core.storage import Version
+
+if TYPE_CHECKING:
+    from rushlight._core.tensor import Tensor
+
+# Earlier steps, the view operator, its arguments after `self`, and which result (None if one).
+Steps = tuple[Any, Operator, tuple[Any, ...], int | None]
+
+
+class ViewLink:
+    """What a view holds in place of its node."""
+
+    __slots__ = ("base", "base_node", "node", "steps", "tracked")
+
+    def __init__(self, base: Tensor, steps: Steps, node: Node | None, tracked: bool) -> None:
+        self.base, self.steps, self.node = base, steps, node
+        self.tracked = tracked  # False if any step was taken with grad mode off.
+        self.base_node = base._node
+
+    def current(self) -> Node | None:
+        """Return the view's node, rebuilt if its base has a new history."""
+        if self.base._node is not self.base_node and self.tracked:
+            with local.using(grad_enabled=True, session=None):
+                self.node = edge_of(replay(self.steps, self.base))
+            self.base_node = self.base._node
+        return self.node
+
+
+def edge_of(tensor: Any) -> Node | None:
+    """Return the node that receives `tensor`'s gradient; None for a constant or a non-tensor."""
+    node = getattr(tensor, "_node", None)
+    return node.current() if type(node) is ViewLink else node
+
+
+def unroll(steps: Steps | None) -> list[tuple[Operator, tuple[Any, ...], int | None]]:
+    calls = []
+    while steps is not None:
+        calls.append(steps[1:])
+        steps = steps[0]
+    return calls[::-1]
+
+
+def replay(steps: Steps, tensor: Tensor) -> Tensor:
+    """Take the same view of `tensor`, which is laid out like the base."""
+    for op, args, index in unroll(steps):
+        view = op.code.boxed(tensor, *args)
+        tensor = view if index is None else view[index]
+    return tensor
+
+
+def link_view(
+    view: Tensor, source: Tensor, op: Operator, args: tuple[Any, ...], index: int | None = None
+) -> None:
+    link = source._node
+    if type(link) is ViewLink:
+        steps, tracked = (link.steps, op, args, index), link.tracked and local.grad_enabled
+        view._node = ViewLink(link.base, steps, view._node, tracked)
+    else:
+        view._node = ViewLink(source, (None, op, args, index), view._node, local.grad_enabled)
+
+
+def version_of(tensor: Tensor) -> Version:
+    version = tensor._version_counter
+    if version is None:
+        version = tensor._version_counter = Version()
+    return version
+
+
+def check_writable(tensor: Tensor) -> None:
+    """Refuse an in-place write, under grad mode, that autograd could not follow."""
+    link, what = tensor._node, "a leaf Variable"
+    if type(link) is ViewLink:
+        if not link.tracked:
+            raise RuntimeError(
+                "a view that was created in no_grad mode is being modified inplace with grad mode "
+                "enabled. Take the view and write to it in the same mode."
+            )
+        link, what = link.base._node, "a view of a leaf Variable"
+    if type(link) is AccumulateGrad:
+        raise RuntimeError(f"{what} that requires grad is being used in an in-place operation")
+
+
+class CopySlices(Node):
+    """The history of a base after a write through one of its views."""
+
+    __slots__ = ()
+
+    def apply(self, grad: Any, needs: Sequence[Any]) -> Sequence[Any]:
+        write, steps, offset = self.saved
+        spec: Spec = self.spec
+        # The gradient takes the base's layout, so that the same steps select the same elements.
+        if offset:
+            whole = grad.new_empty(offset + spec.span).as_strided(spec.shape, spec.strides, offset)
+        else:
+            whole = grad.new_empty_strided(spec.shape, spec.strides)
+        part = replay(steps, whole.copy_(grad))
+        own, *others = write.apply(part.clone(), needs)
+        if needs[0]:
+            part.zero_() if own is None else part.copy_(_real_unless_complex(own, part))
+        return (whole, *others)
+
+    def release(self) -> None:
+        self.saved[0].release()
+
+
+def _real_unless_complex(grad: Tensor, like: Tensor) -> Tensor:
+    return grad.real if grad.is_complex() and not like.is_complex() else grad
+
+
+def set_history(tensor: Tensor, node: Node, link: Any) -> None:
+    """Make `node` the history of `tensor`, whose `_node` was `link` before it was overwritten."""
+    if type(link) is ViewLink:
+        tensor._node, base = link, link.base
+        saved = (node, link.steps, _offset_for_replay(link))
+        tensor, link, node = base, base._node, CopySlices((), base._spec, saved)
+        node.edges = (link, *saved[0].edges[1:])
+    tensor._node = node
+    if link is not None and link.hooks is not None and link.hooks.retained_by is not None:
+        node.ensure_hooks().retained_by, link.hooks.retained_by = link.hooks.retained_by, None
+
+
+def _offset_for_replay(link: ViewLink) -> int:
+    """Only `as_strided` counts from the start of the storage, and so needs the base's offset."""
+    if any(op.name == "as_strided" for op, _, _ in unroll(link.steps)):
+        return link.base.storage_offset()
+    return 0
+
+
+def run_write(op: Operator, run: Callable[..., Any], args: Sequence[Any]) -> Any:
+    """Run an operator that writes to arguments, counting one write to each however it is done."""
+    versions = []
+    for at in op.written:
+        for tensor in args[at] if type(args[at]) is tuple else (args[at],):
+            if tensor is not None:
+                version = tensor._version_counter or version_of(tensor)
+                versions.append((version, version.count))
+    result = run(*args)
+    now = tick()
+    for version, count in versions:
+        version.count, version.written_at = count + 1, now
+    return result
+
+
+def write_with_history(op: Operator, run: Callable[..., Any], args: Sequence[Any]) -> Tensor:
+    """Run an in-place form, and give `self` the node that the functional form would have made."""
+    assert op.functional is not None
+    self, code = args[0], op.functional.code
+    check_writable(self)
+    link = self._node
+    # The derivative must see the old values, wherever `self` appears among the arguments.
+    keeps_values = any(arg is self and at in code.saved_arguments for at, arg in enumerate(args))
+    before = self.clone() if keeps_values else self._alias()
+    before._node = edge_of(self)
+    run_write(op, run, args)
+    self._node = None
+    try:
+        code.record(self, *[before if arg is self else arg for arg in args])
+    finally:
+        node, self._node = self._node, link
+    if node is not None:
+        set_history(self, node, link)
+    return self

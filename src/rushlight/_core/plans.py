@@ -1,0 +1,201 @@
+"""The eager backend. A *plan* runs calls of one signature, whose checks were made once."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.arguments import map_tensors, specs_of, tensors_in
+from rushlight._core.devices import CPU, META
+from rushlight._core.history import version_of
+from rushlight._core.kernels import quiet, specialise
+from rushlight._core.operator import Kind, Operator, Tag
+from rushlight._core.spec import Spec
+from rushlight._core.state import local
+from rushlight._core.symbolic import NeedsValue
+from rushlight._core.tensor import Tensor, new, wrap
+
+Plan = Callable[..., Any]
+MAX_PLANS = 2048  # For each operator.
+# Set by the capture layer: wraps a plan in one that moves to native code once that pays.
+accelerate: Callable[[Operator, Any, Plan, Sequence[Any]], Plan] | None = None
+_array_of = operator.attrgetter("_array")
+
+
+class View(NamedTuple):
+    """What a view's rule returns: its spec, and its offset in elements of the source."""
+
+    spec: Spec
+    offset: int = 0
+    from_storage_start: bool = False
+
+
+def plan_for(op: Operator, args: Sequence[Any]) -> Plan:
+    key = op.code.plan_key(*args)
+    tensors = tensors_in(args)
+    if not all(tensor._spec.plain for tensor in tensors):
+        key = (key, "subclass")  # Out of the fast path's reach.
+    plan = op.plans.get(key)
+    if plan is None:
+        plan = _make_plan(op, args)
+        if accelerate is not None and all(tensor._spec.device is CPU for tensor in tensors):
+            plan = accelerate(op, key, plan, args)
+        if len(op.plans) >= MAX_PLANS:
+            op.plans.clear()
+        op.plans[key] = plan
+    return plan
+
+
+def _make_plan(op: Operator, args: Sequence[Any]) -> Plan:
+    if op.make_plan is not None:
+        return op.make_plan(*specs_of(args))
+    if op.kind is Kind.FUSED:
+        return functools.partial(decompose, op)
+    if op.kind is Kind.VIEW:
+        return view_plan(op.body(*specs_of(args)))
+    specs = specs_of(args)
+    result = op.body(*specs)
+    if _is_on_meta(op, args, result):
+        if op.writes_self:
+            return lambda self, *rest: self
+        if result is None and op.schema.returns:
+            raise NotImplementedError("the result depends on values, and meta tensors have none")
+        return lambda *args: package(op, result, lambda spec: wrap(None, spec.replace(device=META)))
+    kernel = specialise(op, result, specs)
+    if type(result) is Spec and not op.written:
+        return op.code.make_plan(kernel, result)
+    return functools.partial(_run_kernel, op, kernel, result)
+
+
+def _is_on_meta(op: Operator, args: Sequence[Any], result: Any) -> bool:
+    tensors = tensors_in(args)
+    if any(tensor._spec.device is META for tensor in tensors):
+        if op.writes_self and tensors[0]._spec.device is CPU:
+            raise NotImplementedError("Cannot copy out of meta tensor; no data!")
+        if not op.writes_self and any(t._spec.device is CPU and t.ndim for t in tensors):
+            raise RuntimeError("expected all tensors to be on the same device, got meta and cpu")
+        return True
+    return type(result) is Spec and result.device is META
+
+
+def _run_kernel(op: Operator, kernel: Plan, result: Any, *args: Any) -> Any:
+    arrays = quiet().run(kernel, *map_tensors(_array_of, args))
+    if op.writes_self:
+        return args[0]
+    if result is None:
+        return package(op, arrays, _wrap_as_it_comes)
+    if type(result) is Spec:
+        return wrap(arrays, result)
+    return package(op, [spec and wrap(array, spec) for array, spec in zip(arrays, result)], None)
+
+
+def _wrap_as_it_comes(array: Any) -> Any:
+    if type(array) is not np.ndarray:
+        return array
+    return wrap(array, Spec(array.shape, dtypes.from_numpy(array.dtype)))
+
+
+def package(op: Operator, results: Any, convert: Callable[[Any], Any] | None) -> Any:
+    """Return one result or several in the operator's result class, each through `convert`."""
+    if not isinstance(results, (tuple, list)) or type(results) is View:
+        return results if convert is None or results is None else convert(results)
+    if convert is not None:
+        results = [None if result is None else convert(result) for result in results]
+    return result_class(op)(results)
+
+
+@functools.cache
+def result_class(op: Operator) -> Callable[[Any], Any]:
+    """Return the constructor for an operator's several results: a tuple, with names if it has."""
+    returns = op.schema.returns
+    if not returns:
+        return lambda results: None
+    names = tuple(result.name for result in returns)
+    return named_results(op.name, names) if len(names) > 1 and all(names) else tuple
+
+
+@functools.cache
+def named_results(name: str, fields: tuple[str, ...]) -> type:
+    def describe(self: tuple[Any, ...]) -> str:
+        items = ",\n".join(f"{field}={value!r}" for field, value in zip(fields, self))
+        return f"torch.return_types.{name}(\n{items})"
+
+    members: dict[str, Any] = {f: property(operator.itemgetter(at)) for at, f in enumerate(fields)}
+    members |= {"__slots__": (), "__repr__": describe, "__match_args__": fields}
+    return type(name, (tuple,), members | {"__module__": "rushlight.return_types"})
+
+
+def view_plan(view: View | list[View]) -> Plan:
+    if type(view) is not View:
+        return lambda self, *rest: tuple([make_view(self, *each) for each in view])
+    spec, offset, from_storage_start = view
+    return lambda self, *rest: make_view(self, spec, offset, from_storage_start)
+
+
+def make_view(source: Tensor, spec: Spec, offset: int, from_storage_start: bool = False) -> Tensor:
+    storage = source._storage or source._shared_storage()
+    offset *= source._spec.dtype.itemsize
+    if not from_storage_start:
+        offset += source._offset
+    itemsize = spec.dtype.itemsize
+    if offset % itemsize:
+        raise RuntimeError(f"the storage offset must be a multiple of the size of {spec.dtype}")
+    if offset + spec.span * itemsize > storage.nbytes and spec.numel:
+        raise RuntimeError(
+            f"sizes {list(spec.shape)}, strides {list(spec.strides)} and storage offset "
+            f"{offset // itemsize} are out of bounds for a storage of {storage.nbytes} bytes"
+        )
+    view = new(Tensor)
+    view._array = None if storage.buffer is None else storage.array(spec, offset)
+    view._spec, view._storage, view._offset, view._node = spec, storage, offset, None
+    view._version_counter = source._version_counter or version_of(source)
+    return view
+
+
+def decompose(op: Operator, *args: Any) -> Any:
+    """Run a fused operator's decomposition below autograd. Its results are new tensors."""
+    enabled, local.grad_enabled = local.grad_enabled, False
+    try:
+        result = op.body(*args)
+        if op.functional is not None:
+            return args[0]
+        taken = tensors_in(args)
+        return package(op, result, lambda value: _as_new(value, taken, False))
+    finally:
+        local.grad_enabled = enabled
+
+
+def expand(op: Operator, args: Sequence[Any]) -> Any:
+    """Run a fused operator's decomposition above autograd, which then sees its parts."""
+    result = op.body(*args)
+    if op.functional is not None:
+        return args[0]
+    taken = tensors_in(args)
+    return package(op, result, lambda value: _as_new(value, taken, True))
+
+
+def _as_new(result: Any, taken: list[Tensor], keep_history: bool) -> Any:
+    if not isinstance(result, Tensor):
+        return result
+    spec, storage = result._spec, result._storage
+    fills_storage = storage is None or (spec.dense and storage.nbytes == spec.nbytes)
+    shared = any(t is result or (storage is not None and t._storage is storage) for t in taken)
+    if shared or not fills_storage or spec.conj or spec.neg:
+        result = result.clone()
+    if not keep_history:
+        result._node = result._version_counter = None
+    taken.append(result)
+    return result
+
+
+def shape_rule(op: Operator, args: Sequence[Any]) -> Any:
+    """Return the specs of a primitive's results, for a backend that has no values."""
+    result = op.body(*specs_of(args))
+    if (result is None and op.schema.returns) or Tag.data_dependent_output in op.tags:
+        raise NeedsValue(f"the result of {op.name} depends on values")
+    return result

@@ -1,0 +1,107 @@
+"""Per-thread modes, and the one flag that tells entry points whether any is on."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rushlight._capture.recorder import Recording
+    from rushlight._capture.tracer import Tracer
+
+# The threads that have a mode on. While it is empty, an entry point goes straight to its kernel.
+special: set[int] = set()
+# Recordings that may hold deferred work, of any thread.
+open_recordings: set[Recording] = set()
+# Orders autograd nodes and writes: a saved tensor is stale if it was written after its node.
+tick = itertools.count(1).__next__
+
+
+class ThreadState(threading.local):
+    """The modes of one thread. Set `grad_enabled` directly, and all others through `change`."""
+
+    def __init__(self) -> None:
+        self.grad_enabled = True
+        self.inference = False
+        # Stacks, innermost last.
+        self.function_modes: tuple[Any, ...] = ()
+        self.transforms: tuple[Any, ...] = ()
+        self.dispatch_modes: tuple[Any, ...] = ()
+        self.node_observers: tuple[Any, ...] = ()
+        self.devices: tuple[Any, ...] = ()
+        # Whether `__torch_function__` of subclasses is consulted.
+        self.subclasses_enabled = True
+        # The lower-precision dtype, while autocast is on.
+        self.autocast: Any = None
+        self.tracer: Tracer | None = None
+        # The recording that `compile` has open, and the same while calls may go straight to it.
+        self.session: Recording | None = None
+        self.recording: Recording | None = None
+
+    def change(self, **modes: Any) -> None:
+        self.__dict__.update(modes)
+        intercepted = (
+            self.function_modes
+            or self.transforms
+            or self.dispatch_modes
+            or self.node_observers
+            or self.devices
+            or self.autocast
+            or self.tracer
+        )
+        self.recording = None if intercepted else self.session
+        if intercepted or self.session:
+            special.add(threading.get_ident())
+        else:
+            special.discard(threading.get_ident())
+
+    @contextlib.contextmanager
+    def using(self, **modes: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in modes}
+        self.change(**modes)
+        try:
+            yield
+        finally:
+            self.change(**before)
+
+    def plain(self, **modes: Any) -> contextlib.AbstractContextManager[None]:
+        """Turn every mode off for a block, apart from those given."""
+        return self.using(**{**_NO_MODES, **modes})
+
+
+local = ThreadState()
+_NO_MODES = {name: value for name, value in vars(local).items() if name != "recording"}
+
+
+def settle(tensor: Any, reason: str) -> None:
+    """Run any deferred work that `tensor` takes part in, so that all its fields are current."""
+    for recording in tuple(open_recordings):
+        recording.settle(tensor, reason)
+
+
+def settle_all(reason: str) -> None:
+    """Run all deferred work, before a change that any of it could observe."""
+    for recording in tuple(open_recordings):
+        recording.flush(reason)
+
+
+class Deferred:
+    """What a tensor holds in place of its array, until the recording that made it is flushed."""
+
+    __slots__ = ()
+
+    def requires_grad(self, tensor: Any) -> bool:
+        raise NotImplementedError
+
+
+def _forget_other_threads() -> None:
+    special.intersection_update({threading.get_ident()})
+    open_recordings.intersection_update({local.session})
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

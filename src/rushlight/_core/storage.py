@@ -1,0 +1,94 @@
+"""The bytes behind tensors, and whether anything outside rushlight can reach them."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from typing import Any
+
+import numpy as np
+
+from rushlight._core.devices import CPU, Device
+from rushlight._core.spec import Spec
+
+# glibc returns large freed blocks to the system until it has seen one this size freed. Without
+# this, every large temporary is paged in afresh.
+np.empty(31 << 20, np.uint8)
+
+
+class Version:
+    """The count of writes that aliases share, and the tick of the last one."""
+
+    __slots__ = ("count", "written_at")
+
+    def __init__(self) -> None:
+        self.count = self.written_at = 0
+
+
+class _Borrowed:
+    """Memory of an outside array. Our views refer to this, so they leave its count alone."""
+
+    def __init__(self, array: np.ndarray, nbytes: int) -> None:
+        self.array = array
+        data = array.__array_interface__["data"]
+        self.__array_interface__ = {"data": data, "shape": (nbytes,), "typestr": "|u1"}
+
+    def is_held_outside(self) -> bool:
+        holder, name = self, "array"
+        while isinstance(getattr(holder, name), np.ndarray):
+            # One reference is the holder's, and one is the argument of this call.
+            if sys.getrefcount(getattr(holder, name)) > 2:
+                return True
+            holder, name = getattr(holder, name), "base"
+        return getattr(holder, name) is not None or not self.array.flags.writeable
+
+
+class Storage:
+    """A block of memory that a family of views shares. It has no buffer on the meta device."""
+
+    __slots__ = ("__weakref__", "borrowed", "buffer", "device", "exposed", "lease", "nbytes")
+
+    def __init__(self, buffer: Any, nbytes: int, device: Device = CPU) -> None:
+        self.buffer, self.nbytes, self.device = buffer, nbytes, device
+        self.exposed = False  # Whether it may be shared; `is_shared` gives the exact answer.
+        self.borrowed: _Borrowed | None = None
+        self.lease: pickle.PickleBuffer | None = None
+
+    @classmethod
+    def borrowing(cls, array: np.ndarray, nbytes: int) -> Storage:
+        """Return a storage on the `nbytes` that start at `array`'s first element."""
+        borrowed = _Borrowed(array, nbytes)
+        storage = cls(np.asarray(borrowed) if nbytes else np.empty(0, np.uint8), nbytes)
+        storage.borrowed, storage.exposed = borrowed, True
+        return storage
+
+    def bytes(self) -> np.ndarray:
+        return self.buffer.reshape(-1).view(np.uint8)
+
+    def array(self, spec: Spec, offset: int, source: Any = None) -> np.ndarray:
+        """Return the array that `spec` describes, `offset` bytes in."""
+        if not spec.numel:
+            return np.empty(spec.shape, spec.dtype.numpy)
+        source = self.buffer if source is None else source
+        return np.ndarray(spec.shape, spec.dtype.numpy, source, offset, spec.byte_strides)
+
+    def lend(self, spec: Spec, offset: int) -> np.ndarray:
+        """Return an array for outside use. The storage is shared for as long as that lives."""
+        if self.lease is None:
+            self.lease = pickle.PickleBuffer(self.bytes())
+        self.exposed = True
+        return self.array(spec, offset, self.lease)
+
+    def is_shared(self) -> bool:
+        """Return whether NumPy code could read or write this memory without our knowing."""
+        if self.exposed:
+            lent = self.lease is not None and sys.getrefcount(self.lease) > 2
+            self.exposed = lent or (self.borrowed is not None and self.borrowed.is_held_outside())
+        return self.exposed
+
+
+def allocate(spec: Spec) -> np.ndarray:
+    """Return an uninitialised array with the layout of a dense `spec`."""
+    if spec.contiguous:
+        return np.empty(spec.shape, spec.dtype.numpy)
+    return np.ndarray(spec.shape, spec.dtype.numpy, None, 0, spec.byte_strides)

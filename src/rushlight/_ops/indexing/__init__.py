@@ -1,0 +1,1 @@
+"""Operators that read or write at positions given by other tensors."""

@@ -1,0 +1,1 @@
+"""The operators behind `nn.functional` and the optimizers."""

@@ -1,0 +1,225 @@
+"""Addition, multiplication, division and powers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec
+from rushlight._core.tensor import Tensor
+from rushlight._ops.pointwise.family import NUMERIC, Promote, conj, pointwise
+
+
+def _scaled(other: Any, alpha: Any) -> Any:
+    return other if type(alpha) is int and alpha == 1 else other * alpha
+
+
+def _check_alpha(self: Any, other: Any, alpha: Any) -> None:
+    common, factor = dtypes.result_type((self, other)), dtypes.of_number(alpha)
+    if factor.kind > max(common.kind, dtypes.Kind.INTEGER):
+        raise RuntimeError(f"argument alpha must not be of type {factor} for {common} tensors")
+
+
+@pointwise(
+    "add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+    numpy=lambda self, other, alpha: np.add(self, _scaled(other, alpha)),
+    scalar=lambda self, other, alpha: self + _scaled(other, alpha),
+    numbers="self other",
+    runtime="alpha",
+    tags="core",
+)
+def add(self: Spec, other: Spec, alpha: Any) -> None:
+    """Return `input + alpha * other`."""
+    _check_alpha(self, other, alpha)
+
+
+@pointwise(
+    "sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+    numpy=lambda self, other, alpha: np.subtract(self, _scaled(other, alpha)),
+    scalar=lambda self, other, alpha: self - _scaled(other, alpha),
+    numbers="self other",
+    runtime="alpha",
+    aliases="subtract",
+    tags="core",
+)
+def sub(self: Spec, other: Spec, alpha: Any) -> None:
+    """Return `input - alpha * other`."""
+    if any(dtypes.result_type([operand]) is dtypes.bool for operand in (self, other)):
+        raise RuntimeError("subtraction with a bool tensor is not supported; use `^` or `~`")
+    _check_alpha(self, other, alpha)
+
+
+add.derivative("self")(lambda grad: grad)
+add.derivative("other")(lambda grad, alpha: _scaled(grad, conj(alpha)))
+sub.derivative("self")(lambda grad: grad)
+sub.derivative("other")(lambda grad, alpha: -_scaled(grad, conj(alpha)))
+
+
+@pointwise(
+    "mul.Tensor(Tensor self, Tensor other) -> Tensor",
+    numpy=np.multiply,
+    scalar="mul",
+    numbers="self other",
+    aliases="multiply",
+    tags="core",
+)
+def mul(self: Spec, other: Spec) -> None:
+    """Return `input * other`."""
+
+
+mul.derivative("self")(lambda grad, other: grad * conj(other))
+mul.derivative("other")(lambda grad, self: grad * conj(self))
+
+
+@pointwise(
+    "div.Tensor(Tensor self, Tensor other) -> Tensor",
+    numpy=np.true_divide,
+    scalar="div",
+    promote=Promote.TO_FLOAT,
+    numbers="self other",
+    aliases="divide true_divide",
+    domain=(0.5, 2),
+    tags="core",
+)
+def div(self: Spec, other: Spec) -> None:
+    """Return `input / other`."""
+
+
+div.derivative("self")(lambda grad, other: grad / conj(other))
+div.derivative("other")(lambda grad, self, other: -grad * conj(self / other / other))
+
+
+@pointwise(
+    "neg(Tensor self) -> Tensor",
+    numpy=np.negative,
+    scalar="neg",
+    accepts=NUMERIC,
+    aliases="negative",
+    tags="core",
+)
+def neg(self: Spec) -> None:
+    """Return `-input`."""
+
+
+neg.derivative("self")(lambda grad: -grad)
+
+
+@pointwise(
+    "abs(Tensor self) -> Tensor",
+    numpy=np.abs,
+    scalar="abs",
+    promote=Promote.TO_REAL,
+    accepts=NUMERIC,
+    aliases="absolute",
+    tags="core",
+)
+def absolute(self: Spec) -> None:
+    """Return the magnitude of each element."""
+
+
+absolute.derivative("self")(lambda grad, self: grad * self.sgn())
+
+
+@pointwise("sgn(Tensor self) -> Tensor")
+def sgn(self: Tensor) -> Tensor:
+    """Return each element divided by its magnitude, or 0 for 0."""
+    if self.is_complex():
+        return aten.where(self == 0, 0, self / self.abs())
+    if self.dtype is dtypes.bool:
+        return self
+    return (self > 0).to(self.dtype) - (self < 0).to(self.dtype)
+
+
+@sgn.derivative("self")
+def _sgn_gradient(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
+    if not self.is_complex():
+        return aten.zeros_like(grad)
+    return aten.where(self == 0, 0, (grad - result * result * grad.conj()) / (2 * self.abs()))
+
+
+@pointwise(
+    "pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
+    numpy=np.power,
+    scalar="pow",
+    accepts=NUMERIC,
+    domain=(0.5, 2),
+    tags="core",
+)
+def power(self: Spec, exponent: Spec) -> None:
+    """Return `input` to the power `exponent`."""
+
+
+@power.derivative("self")
+def _power_base_gradient(grad: Tensor, self: Tensor, exponent: Tensor) -> Tensor:
+    return aten.where(exponent == 0, 0, grad * conj(exponent * self.pow(exponent - 1)))
+
+
+@power.derivative("exponent")
+def _power_exponent_gradient(
+    grad: Tensor, self: Tensor, exponent: Tensor, result: Tensor
+) -> Tensor:
+    flat = (self == 0) & ((exponent.real if exponent.is_complex() else exponent) >= 0)
+    return grad * aten.where(flat, 0, conj(result * self.to(result.dtype).log()))
+
+
+@pointwise(
+    "pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor",
+    operands="self exponent",
+    samples=lambda make: [(make(3, 4, low=0.5, high=2), power) for power in (0, 1, 2, 3, 0.5, 1.7)],
+    tags="core",
+)
+def power_of_number(self: Tensor, exponent: Any) -> Tensor:
+    """Return `input` to the power `exponent`."""
+    if not self.dtype.is_inexact and exponent < 0:
+        raise RuntimeError("Integers to negative integer powers are not allowed.")
+    if exponent == 0:
+        return aten.ones_like(self)
+    if exponent in (1, 2, 3):
+        return self if exponent == 1 else self * self if exponent == 2 else self * self * self
+    if exponent in (0.5, -0.5):
+        return self.sqrt() if exponent == 0.5 else 1 / self.sqrt()
+    if exponent in (-1, -2):
+        return 1 / (self if exponent == -1 else self * self)
+    return power(self, self.new_full((), exponent))
+
+
+@power_of_number.derivative("self")
+def _power_of_number_gradient(grad: Tensor, self: Tensor, exponent: Any) -> Tensor:
+    return (
+        aten.zeros_like(grad) if exponent == 0 else grad * conj(exponent * self.pow(exponent - 1))
+    )
+
+
+@pointwise(
+    "pow.Scalar(Scalar self, Tensor exponent) -> Tensor",
+    operands="self exponent",
+    in_place=False,
+    variants="function",
+    samples=lambda make: [(2, make(3, 4)), (0.5, make())],
+)
+def number_to_power(self: Any, exponent: Tensor) -> Tensor:
+    """Return the number `self` to the power `exponent`."""
+    return power(exponent.new_full((), self), exponent)
+
+
+@pointwise("square(Tensor self) -> Tensor")
+def square(self: Tensor) -> Tensor:
+    """Return `input * input`."""
+    return self * self
+
+
+square.derivative("self")(lambda grad, self: grad * conj(2 * self))
+
+
+@pointwise(
+    "reciprocal(Tensor self) -> Tensor", promote=Promote.TO_FLOAT, domain=(0.5, 2), tags="core"
+)
+def reciprocal(self: Tensor) -> Tensor:
+    """Return `1 / input`."""
+    return 1 / self
+
+
+reciprocal.derivative("self")(lambda grad, result: -grad * conj(result * result))

@@ -1,0 +1,133 @@
+"""Comparisons, selection and the bitwise operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rushlight._compiler.loops import apply
+from rushlight._core import dtypes
+from rushlight._core.operator import Operator
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec
+from rushlight._core.tensor import Tensor
+from rushlight._ops.pointwise.family import ALL, INTEGRAL, ORDERED, Promote, pointwise
+
+
+def _binary(name: str, numpy: Callable[..., Any], symbol: str, **options: Any) -> Operator:
+    def check(self: Any, other: Any) -> None:
+        pass
+
+    check.__doc__ = f"Return `input {symbol} other` for each element."
+    schema = f"{name}.Tensor(Tensor self, Tensor other) -> Tensor"
+    return pointwise(schema, numpy=numpy, numbers="other", tags="core", **options)(check)
+
+
+def _comparison(name: str, numpy: Any, symbol: str, scalar: Any, **options: Any) -> Operator:
+    options = {"accepts": ORDERED, "promote": Promote.TO_BOOL} | options
+    op = _binary(name, numpy, symbol, scalar=scalar, **options)
+    op.derivative("self", "other")(lambda grad: (aten.zeros_like(grad), None))  # In-place forms.
+    return op
+
+
+_comparison("eq", np.equal, "==", "eq", accepts=ALL)
+_comparison("ne", np.not_equal, "!=", "ne", accepts=ALL, aliases="not_equal")
+_comparison("lt", np.less, "<", "lt", aliases="less")
+_comparison("le", np.less_equal, "<=", "le", aliases="less_equal")
+_comparison("gt", np.greater, ">", lambda x, y: apply("lt", y, x), aliases="greater")
+_comparison("ge", np.greater_equal, ">=", lambda x, y: apply("le", y, x), aliases="greater_equal")
+
+_binary("bitwise_and", np.bitwise_and, "&", scalar="and", accepts=INTEGRAL)
+_binary("bitwise_or", np.bitwise_or, "|", scalar="or", accepts=INTEGRAL)
+_binary("bitwise_xor", np.bitwise_xor, "^", scalar="xor", accepts=INTEGRAL)
+
+
+@pointwise(
+    "bitwise_not(Tensor self) -> Tensor",
+    numpy=np.invert,
+    scalar="not",
+    accepts=INTEGRAL,
+    tags="core",
+)
+def bitwise_not(self: Spec) -> None:
+    """Return `~input` for each element."""
+
+
+@pointwise(
+    "where.self(Tensor condition, Tensor self, Tensor other) -> Tensor",
+    numpy=np.where,
+    scalar="where",
+    operands="self other",
+    numbers="self other",
+    in_place=False,
+    samples=lambda make: [(make(3, 4, dtype=dtypes.bool), make(3, 4), make(4))],
+    tags="core",
+)
+def where(condition: Spec, self: Spec, other: Spec) -> None:
+    """Return `input` where `condition` is true, and `other` elsewhere."""
+    if condition.dtype is not dtypes.bool:
+        raise RuntimeError(f"expected condition to be a boolean tensor, got {condition.dtype}")
+
+
+where.derivative("self")(lambda grad, condition: aten.where(condition, grad, 0))
+where.derivative("other")(lambda grad, condition: aten.where(condition, 0, grad))
+
+
+@pointwise(
+    "maximum(Tensor self, Tensor other) -> Tensor",
+    numpy=np.maximum,
+    scalar="max",
+    accepts=ORDERED,
+    in_place=False,
+    tags="core",
+)
+def maximum(self: Spec, other: Spec) -> None:
+    """Return the larger of each pair of elements, or NaN if either is."""
+
+
+@pointwise(
+    "minimum(Tensor self, Tensor other) -> Tensor",
+    numpy=np.minimum,
+    scalar="min",
+    accepts=ORDERED,
+    in_place=False,
+    tags="core",
+)
+def minimum(self: Spec, other: Spec) -> None:
+    """Return the smaller of each pair of elements, or NaN if either is."""
+
+
+def _share_of(grad: Tensor, loses: Tensor, tied: Tensor) -> Tensor:
+    return aten.where(loses, 0, aten.where(tied, grad / 2, grad))
+
+
+maximum.derivative("self")(lambda grad, self, other: _share_of(grad, self < other, self == other))
+maximum.derivative("other")(lambda grad, self, other: _share_of(grad, self > other, self == other))
+minimum.derivative("self")(lambda grad, self, other: _share_of(grad, self > other, self == other))
+minimum.derivative("other")(lambda grad, self, other: _share_of(grad, self < other, self == other))
+
+
+@pointwise(
+    "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor",
+    accepts=ORDERED,
+    operands="self min max",
+    aliases="clip",
+    samples=lambda make: [(make(3, 4), -1, 1), (make(3), None, 0.5), (make(), 0)],
+    tags="core",
+)
+def clamp(self: Tensor, min: Any, max: Any) -> Tensor:
+    """Return each element limited to the range from `min` to `max`."""
+    if min is None and max is None:
+        raise RuntimeError("at least one of 'min' or 'max' must not be None")
+    if min is not None:
+        self = aten.maximum(self, self.new_full((), min))
+    return self if max is None else aten.minimum(self, self.new_full((), max))
+
+
+@clamp.derivative("self")
+def _clamp_gradient(grad: Tensor, self: Tensor, min: Any, max: Any) -> Tensor:
+    if min is not None:
+        grad = aten.where(self >= min, grad, 0)
+    return grad if max is None else aten.where(self <= max, grad, 0)

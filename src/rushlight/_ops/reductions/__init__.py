@@ -1,0 +1,1 @@
+"""Operators that combine, scan or order the elements along dimensions."""

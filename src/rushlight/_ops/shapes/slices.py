@@ -1,0 +1,165 @@
+"""Views of part of a dimension."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._core.overloads import aten
+from rushlight._core.plans import View
+from rushlight._core.spec import Spec, wrap_dim
+from rushlight._core.tensor import Tensor
+from rushlight._ops.declare import composite, fused, view
+
+
+def _existing(self: Any, dim: int) -> int:
+    if not self.ndim:
+        raise IndexError("cannot be applied to a 0-dim tensor")
+    return wrap_dim(dim, self.ndim)
+
+
+@view(
+    "select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)",
+    samples=lambda make: [(make(3, 4), 1, -1), (make(3), 0, 1)],
+    tags="core",
+)
+def select(self: Spec, dim: int, index: int) -> View:
+    """Return the view at one position of `dim`, without that dimension."""
+    dim, shape, strides = _existing(self, dim), self.shape, self.strides
+    if not -shape[dim] <= index < shape[dim]:
+        raise IndexError(
+            f"index {index} is out of bounds for dimension {dim} with size {shape[dim]}"
+        )
+    spec = self.viewed(shape[:dim] + shape[dim + 1 :], strides[:dim] + strides[dim + 1 :])
+    return View(spec, index % shape[dim] * strides[dim])
+
+
+@select.derivative("self")
+def _select_gradient(grad: Tensor, self_spec: Spec, dim: int, index: int) -> Tensor:
+    return select_backward(grad, self_spec.shape, dim, index)
+
+
+@fused(
+    "select_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt index) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3), [3, 4], 1, 2)],
+)
+def select_backward(
+    grad_output: Tensor, input_sizes: Sequence[int], dim: int, index: int
+) -> Tensor:
+    """Return zeros, with `grad_output` at one position of `dim`."""
+    result = grad_output.new_zeros(input_sizes)
+    result.select(dim, index).copy_(grad_output)
+    return result
+
+
+select_backward.derivative("grad_output")(lambda grad, dim, index: grad.select(dim, index))
+
+
+@view(
+    "slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1)"
+    " -> Tensor(a)",
+    variants="",
+    samples=lambda make: [(make(3, 6), 1, 1, -1, 2), (make(3), 0, 5)],
+    tags="core",
+)
+def slice_of(self: Spec, dim: int, start: int | None, end: int | None, step: int) -> View:
+    """Return the view of every `step`th position of `dim` from `start` up to `end`."""
+    dim, shape, strides = _existing(self, dim), list(self.shape), list(self.strides)
+    if step <= 0:
+        raise RuntimeError(f"slice step must be positive, got {step}")
+    chosen = range(shape[dim])[start:end:step]
+    shape[dim], strides[dim] = len(chosen), strides[dim] * step
+    return View(self.viewed(shape, strides), chosen.start * self.strides[dim])
+
+
+@slice_of.derivative("self")
+def _slice_gradient(
+    grad: Tensor, self_spec: Spec, dim: int, start: int | None, end: int | None, step: int
+) -> Tensor:
+    end = self_spec.shape[dim] if end is None else end
+    return slice_backward(grad, self_spec.shape, dim, start or 0, end, step)
+
+
+@fused(
+    "slice_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt start, SymInt end,"
+    " SymInt step) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3, 2), [3, 6], 1, 1, 5, 2)],
+)
+def slice_backward(
+    grad_output: Tensor, input_sizes: Sequence[int], dim: int, start: int, end: int, step: int
+) -> Tensor:
+    """Return zeros, with `grad_output` in a slice of `dim`."""
+    result = grad_output.new_zeros(input_sizes)
+    slice_of(result, dim, start, end, step).copy_(grad_output)
+    return result
+
+
+@slice_backward.derivative("grad_output")
+def _slice_again(grad: Tensor, dim: int, start: int, end: int, step: int) -> Tensor:
+    return slice_of(grad, dim, start, end, step)
+
+
+@composite(
+    "narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)",
+    samples=lambda make: [(make(3, 6), 1, -4, 3)],
+)
+def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """Return the view of `length` positions of `dim` from `start`."""
+    if not self.ndim:
+        raise RuntimeError("cannot be applied to a 0-dim tensor")
+    size = self.size(dim)
+    if not -size <= start <= size:
+        raise IndexError(
+            f"start out of range (expected to be in [{-size}, {size}], but got {start})"
+        )
+    start += size * (start < 0)
+    if not 0 <= length <= size - start:
+        raise RuntimeError(f"start ({start}) + length ({length}) exceeds dimension size ({size})")
+    return slice_of.code.boxed(self, dim, start, start + length, 1)
+
+
+@view(
+    "unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]",
+    samples=lambda make: [(make(3, 2), 1), (make(2),)],
+)
+def unbind(self: Spec, dim: int) -> list[View]:
+    """Return the view at each position of `dim`."""
+    return [select.body(self, dim, index) for index in range(self.shape[_existing(self, dim)])]
+
+
+@unbind.derivative("self")
+def _unbind_gradient(grads: Sequence[Tensor | None], dim: int) -> Tensor:
+    some = next(grad for grad in grads if grad is not None)
+    zeros = aten.zeros_like(some) if any(grad is None for grad in grads) else None
+    return aten.stack([zeros if grad is None else grad for grad in grads], dim)
+
+
+@view(
+    "split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]",
+    samples=lambda make: [(make(2, 5), [2, 0, 3], -1)],
+    tags="core",
+)
+def split_with_sizes(self: Spec, split_sizes: Sequence[int], dim: int) -> list[View]:
+    """Return consecutive views of `dim`, of the given sizes."""
+    if not self.ndim:
+        raise RuntimeError("expects at least a 1-dimensional tensor")
+    size = self.shape[wrap_dim(dim, self.ndim)]
+    if sum(split_sizes) != size or min(split_sizes, default=0) < 0:
+        raise RuntimeError(
+            f"split_sizes {list(split_sizes)} must be non-negative and sum to {size}"
+        )
+    bounds = itertools.pairwise(itertools.accumulate(split_sizes, initial=0))
+    return [slice_of.body(self, dim, start, end, 1) for start, end in bounds]
+
+
+@split_with_sizes.derivative("self")
+def _split_gradient(
+    grads: Sequence[Tensor | None], self_spec: Spec, split_sizes: Sequence[int], dim: int
+) -> Tensor:
+    some, shape, pieces = next(g for g in grads if g is not None), list(self_spec.shape), []
+    for grad, shape[dim] in zip(grads, split_sizes):
+        pieces.append(some.new_zeros(shape) if grad is None else grad)
+    return aten.cat(pieces, dim)

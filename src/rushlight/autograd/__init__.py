@@ -1,0 +1,45 @@
+"""Automatic differentiation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rushlight._api.modes import enable_grad, no_grad, set_grad_enabled
+from rushlight._capture import backward as _passes
+from rushlight._core.overloads import aten
+from rushlight._core.tensor import Tensor
+
+__all__ = ["backward", "enable_grad", "grad", "no_grad", "set_grad_enabled"]
+
+
+def backward(
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Any = None,
+) -> None:
+    """Add the gradients of `tensors` to the `grad` of each leaf, or of each of `inputs`."""
+    _passes.backward(tensors, grad_tensors, retain_graph, create_graph, inputs)
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    allow_unused: bool | None = None,
+    materialize_grads: bool = False,
+) -> tuple[Any, ...]:
+    """Return the gradients of `outputs` with respect to `inputs`, leaving `.grad` alone."""
+    inputs = (inputs,) if isinstance(inputs, Tensor) else tuple(inputs)
+    grads = _passes.grad(outputs, inputs, grad_outputs, retain_graph, create_graph)
+    if materialize_grads:
+        return tuple(aten.zeros_like(x) if g is None else g for x, g in zip(inputs, grads))
+    if not allow_unused and any(g is None for g in grads):
+        raise RuntimeError(
+            "One of the differentiated Tensors appears to not have been used in the graph. "
+            "Set allow_unused=True if this is the desired behavior."
+        )
+    return tuple(grads)
