@@ -1,0 +1,5 @@
+"""Utilities around tensors and models. Each submodule is imported when it is first named."""
+
+from rushlight._core.submodules import lazy_submodules
+
+__getattr__ = lazy_submodules(__name__)
