@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.pointwise.family import NUMERIC, Promote, conj, pointwise
+from rushlight._ops.declare import composite
+from rushlight._ops.pointwise.family import ALL, NUMERIC, Pointwise, Promote, conj, pointwise
 
 
 def _scaled(other: Any, alpha: Any) -> Any:
@@ -52,10 +54,44 @@ def sub(self: Spec, other: Spec, alpha: Any) -> None:
     _check_alpha(self, other, alpha)
 
 
+def _skip_unit_alpha(op: Operator, ufunc: np.ufunc) -> None:
+    """Give `op` a kernel that goes straight to `ufunc` in the usual case, where `alpha` is 1."""
+    rules, make_scaled = Pointwise(Promote.SAME, ALL, None), op.make_kernel
+    rules.op = op
+
+    @op.kernel_factory
+    def make_kernel(result: Spec, self: Any, other: Any, alpha: Any) -> Any:
+        assert make_scaled is not None
+        plain = rules.kernel(ufunc, result, self, other)
+        scaled = make_scaled(result, self, other, alpha)
+        return lambda x, y, alpha: plain(x, y) if alpha == 1 else scaled(x, y, alpha)
+
+
+_skip_unit_alpha(add, np.add)
+_skip_unit_alpha(sub, np.subtract)
 add.derivative("self")(lambda grad: grad)
 add.derivative("other")(lambda grad, alpha: _scaled(grad, conj(alpha)))
 sub.derivative("self")(lambda grad: grad)
 sub.derivative("other")(lambda grad, alpha: -_scaled(grad, conj(alpha)))
+
+
+@composite(
+    "rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+    variants="function",
+    numbers="other",
+    samples=lambda make: [(make(3, 4), make(4)), (make(3), 1, {"alpha": 2})],
+)
+def rsub(self: Tensor, other: Any, alpha: Any) -> Tensor:
+    """Return `other - alpha * input`."""
+    return sub.code.boxed(other, self, alpha)
+
+
+@composite("positive(Tensor(a) self) -> Tensor(a)", samples=lambda make: [(make(3),)])
+def positive(self: Tensor) -> Tensor:
+    """Return `input` itself."""
+    if self.dtype is dtypes.bool:
+        raise RuntimeError("the `+` operator, or positive, on a bool tensor is not supported")
+    return self
 
 
 @pointwise(

@@ -13,23 +13,20 @@ from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
+from rushlight._ops.pointwise.common import elementwise, flat, integers
 from rushlight._ops.pointwise.family import ALL, INTEGRAL, ORDERED, Promote, pointwise
 
 
 def _binary(name: str, numpy: Callable[..., Any], symbol: str, **options: Any) -> Operator:
-    def check(self: Any, other: Any) -> None:
-        pass
-
-    check.__doc__ = f"Return `input {symbol} other` for each element."
     schema = f"{name}.Tensor(Tensor self, Tensor other) -> Tensor"
-    return pointwise(schema, numpy=numpy, numbers="other", tags="core", **options)(check)
+    doc = f"Return `input {symbol} other` for each element."
+    return elementwise(schema, numpy, doc, **{"numbers": "other", "tags": "core"} | options)
 
 
 def _comparison(name: str, numpy: Any, symbol: str, scalar: Any, **options: Any) -> Operator:
     options = {"accepts": ORDERED, "promote": Promote.TO_BOOL} | options
-    op = _binary(name, numpy, symbol, scalar=scalar, **options)
-    op.derivative("self", "other")(lambda grad: (aten.zeros_like(grad), None))  # In-place forms.
-    return op
+    # Only the in-place forms can have a result that needs a gradient.
+    return flat(_binary(name, numpy, symbol, scalar=scalar, **options), "self other")
 
 
 _comparison("eq", np.equal, "==", "eq", accepts=ALL)
@@ -39,9 +36,14 @@ _comparison("le", np.less_equal, "<=", "le", aliases="less_equal")
 _comparison("gt", np.greater, ">", lambda x, y: apply("lt", y, x), aliases="greater")
 _comparison("ge", np.greater_equal, ">=", lambda x, y: apply("le", y, x), aliases="greater_equal")
 
-_binary("bitwise_and", np.bitwise_and, "&", scalar="and", accepts=INTEGRAL)
-_binary("bitwise_or", np.bitwise_or, "|", scalar="or", accepts=INTEGRAL)
-_binary("bitwise_xor", np.bitwise_xor, "^", scalar="xor", accepts=INTEGRAL)
+_BITWISE: dict[str, Any] = {
+    "accepts": INTEGRAL,
+    "numbers": "self other",
+    "samples": lambda make: [(integers(make, 3, 4), integers(make, 4)), (integers(make, 3), 5)],
+}
+_binary("bitwise_and", np.bitwise_and, "&", scalar="and", **_BITWISE)
+_binary("bitwise_or", np.bitwise_or, "|", scalar="or", **_BITWISE)
+_binary("bitwise_xor", np.bitwise_xor, "^", scalar="xor", **_BITWISE)
 
 
 @pointwise(
@@ -49,6 +51,7 @@ _binary("bitwise_xor", np.bitwise_xor, "^", scalar="xor", accepts=INTEGRAL)
     numpy=np.invert,
     scalar="not",
     accepts=INTEGRAL,
+    samples=lambda make: [(integers(make, 3, 4),), (make(3, dtype=dtypes.bool),)],
     tags="core",
 )
 def bitwise_not(self: Spec) -> None:
@@ -107,27 +110,3 @@ maximum.derivative("self")(lambda grad, self, other: _share_of(grad, self < othe
 maximum.derivative("other")(lambda grad, self, other: _share_of(grad, self > other, self == other))
 minimum.derivative("self")(lambda grad, self, other: _share_of(grad, self > other, self == other))
 minimum.derivative("other")(lambda grad, self, other: _share_of(grad, self < other, self == other))
-
-
-@pointwise(
-    "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor",
-    accepts=ORDERED,
-    operands="self min max",
-    aliases="clip",
-    samples=lambda make: [(make(3, 4), -1, 1), (make(3), None, 0.5), (make(), 0)],
-    tags="core",
-)
-def clamp(self: Tensor, min: Any, max: Any) -> Tensor:
-    """Return each element limited to the range from `min` to `max`."""
-    if min is None and max is None:
-        raise RuntimeError("at least one of 'min' or 'max' must not be None")
-    if min is not None:
-        self = aten.maximum(self, self.new_full((), min))
-    return self if max is None else aten.minimum(self, self.new_full((), max))
-
-
-@clamp.derivative("self")
-def _clamp_gradient(grad: Tensor, self: Tensor, min: Any, max: Any) -> Tensor:
-    if min is not None:
-        grad = aten.where(self >= min, grad, 0)
-    return grad if max is None else aten.where(self <= max, grad, 0)

@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
+from rushlight._ops.pointwise.common import function
 from rushlight._ops.pointwise.family import ORDERED, Promote, conj, pointwise
-
-
-def function(name: str, numpy: Callable[..., Any], doc: str, **options: Any) -> Operator:
-    """Declare a primitive of one argument that promotes integers, lowered under its own name."""
-
-    def check(self: Any) -> None:
-        pass
-
-    check.__doc__ = f"Return {doc} of each element."
-    options = {"scalar": name, "promote": Promote.TO_FLOAT, "tags": "core"} | options
-    return pointwise(f"{name}(Tensor self) -> Tensor", numpy=numpy, **options)(check)
-
 
 sqrt = function("sqrt", np.sqrt, "the square root", domain=(0.5, 2))
 sqrt.derivative("self")(lambda grad, result: grad / (2 * conj(result)))
@@ -33,6 +19,12 @@ exp.derivative("self")(lambda grad, result: grad * conj(result))
 
 log = function("log", np.log, "the natural logarithm", domain=(0.5, 2))
 log.derivative("self")(lambda grad, self: grad / conj(self))
+
+expm1 = function("expm1", np.expm1, "the exponential less 1, exact near zero,")
+expm1.derivative("self")(lambda grad, result: grad * conj(result + 1))
+
+log1p = function("log1p", np.log1p, "`log(1 + x)`, exact near zero,", domain=(-0.5, 2))
+log1p.derivative("self")(lambda grad, self: grad / conj(self + 1))
 
 sin = function("sin", np.sin, "the sine")
 sin.derivative("self")(lambda grad, self: grad * conj(self.cos()))

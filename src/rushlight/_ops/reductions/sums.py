@@ -9,6 +9,7 @@ from rushlight._core.dtypes import DType
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.reductions.common import accumulated_dtype, whole
 from rushlight._ops.reductions.family import (
     Dims,
     reduced_count,
@@ -18,11 +19,7 @@ from rushlight._ops.reductions.family import (
 )
 
 
-def _whole(make: object) -> list[tuple[object, ...]]:
-    return [sample[:1] for sample in reduction_samples(make)]
-
-
-@fused("sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", samples=_whole, tags="reduction")
+@fused("sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", samples=whole, tags="reduction")
 def sum_all(self: Tensor, dtype: DType | None) -> Tensor:
     """Return the sum of all elements."""
     return sum_dims(self, None, dtype=dtype)
@@ -39,7 +36,7 @@ sum_all.derivative("self")(lambda grad, self_spec: grad.expand(self_spec.shape))
 )
 def sum_dims(self: Spec, dim: Dims, keepdim: bool, dtype: DType | None) -> DType:
     """Return the sum over `dim`. Integers are summed as int64."""
-    return dtype or (self.dtype if self.dtype.is_inexact else dtypes.int64)
+    return accumulated_dtype(self, dtype)
 
 
 @sum_dims.derivative("self")
@@ -65,7 +62,7 @@ def sum_to_size(self: Tensor, size: Sequence[int]) -> Tensor:
 
 
 @fused(
-    "mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", samples=_whole, tags="reduction core"
+    "mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", samples=whole, tags="reduction core"
 )
 def mean_all(self: Tensor, dtype: DType | None) -> Tensor:
     """Return the mean of all elements."""

@@ -1,0 +1,180 @@
+"""Running sums, products and extremes, and the products that differentiate through them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.dtypes import DType
+from rushlight._core.operator import Operator
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec, wrap_dim
+from rushlight._core.tensor import Tensor
+from rushlight._ops.declare import fused, primitive
+from rushlight._ops.reductions.common import (
+    VALUES_AND_INDICES,
+    accumulated_dtype,
+    along_one,
+    check_ordered,
+    put_along,
+    whole,
+)
+from rushlight._ops.reductions.family import Dims, reduction, restore_dims
+
+
+def _carried_in(dtype: DType) -> np.dtype:
+    """A running total is not pairwise, so it is carried one size wider than it is stored."""
+    if not dtype.is_inexact:
+        return dtype.numpy
+    wide = dtypes.for_arithmetic(dtype)
+    return (wide if wide is not dtype else dtypes.promote_types(dtype, dtypes.float64)).numpy
+
+
+def _declare_scan(name: str, ufunc: np.ufunc, word: str) -> Operator:
+    def rule(self: Spec, dim: int, dtype: DType | None) -> Spec:
+        wrap_dim(dim, self.ndim)
+        return self.new(dtype=accumulated_dtype(self, dtype))
+
+    def kernel(self: np.ndarray, dim: int, dtype: Any, result: Spec) -> np.ndarray:
+        self = self.astype(result.dtype.numpy, copy=False)
+        return ufunc.accumulate(self, dim, _carried_in(result.dtype)) if self.ndim else self
+
+    rule.__doc__ = f"Return the running {word} along `dim`. Integers become int64."
+    schema = f"{name}(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor"
+    op = primitive(schema, in_place=True, samples=along_one, tags="core" * (name == "cumsum"))(rule)
+    op.kernel(kernel)
+    return op
+
+
+cumsum = _declare_scan("cumsum", np.add, "sum")
+cumprod = _declare_scan("cumprod", np.multiply, "product")
+cumsum.derivative("self")(lambda grad, dim: grad.flip(dim).cumsum(dim).flip(dim))
+
+
+def _product_before(self: Tensor, dim: int) -> Tensor:
+    """Return the product of the elements strictly before each one."""
+    ones = aten.ones_like(self.narrow(dim, 0, 1))
+    return aten.cat([ones, self.narrow(dim, 0, self.shape[dim] - 1).cumprod(dim)], dim)
+
+
+@cumprod.derivative("self")
+def _cumprod_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
+    # Dividing by the input would fail at zeros. Instead solve `total[i] = grad[i] + self[i + 1] *
+    # total[i + 1]` by doubling: after each round, `total` covers twice as many terms.
+    if self.numel() <= 1:
+        return grad
+    self, size, reach = self.conj().to(grad.dtype), self.shape[dim], 1
+    total, factor = grad, self.narrow(dim, 1, size - 1)
+    while reach < size:
+        rest = size - reach
+        extended = total.narrow(dim, 0, rest) + factor * total.narrow(dim, reach, rest)
+        total = aten.cat([extended, total.narrow(dim, rest, reach)], dim)
+        if rest > reach:
+            factor = factor.narrow(dim, 0, rest - reach) * factor.narrow(dim, reach, rest - reach)
+        reach *= 2
+    return total * _product_before(self, dim)
+
+
+@fused(
+    "prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", samples=whole, tags="reduction core"
+)
+def prod_all(self: Tensor, dtype: DType | None) -> Tensor:
+    """Return the product of all elements."""
+    return prod_along(self.reshape(-1), 0, dtype=dtype)
+
+
+@reduction(
+    "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+    combine="mul",
+    samples=along_one,
+    tags="core",
+)
+def prod_along(self: Spec, dim: Dims, keepdim: bool, dtype: DType | None) -> DType:
+    """Return the product along `dim`. Integers are multiplied as int64."""
+    return accumulated_dtype(self, dtype)
+
+
+@prod_along.derivative("self")
+def _prod_gradient(grad: Tensor, self: Tensor, dim: int, keepdim: bool) -> Tensor:
+    grad = restore_dims(grad, self, dim, keepdim)
+    if self.numel() <= 1:
+        return grad.expand(self.shape)
+    self = self.to(grad.dtype)
+    others = _product_before(self, dim) * _product_before(self.flip(dim), dim).flip(dim)
+    return grad * others.conj()
+
+
+@prod_all.derivative("self")
+def _prod_all_gradient(grad: Tensor, self: Tensor) -> Tensor:
+    return _prod_gradient(grad, self.reshape(-1), 0, False).reshape(self.shape)
+
+
+def _declare_running_extreme(name: str, ufunc: np.ufunc, word: str) -> None:
+    def rule(self: Spec, dim: int) -> tuple[Spec, Spec]:
+        check_ordered(self)
+        wrap_dim(dim, self.ndim)
+        return self.new(), self.new(dtype=dtypes.int64)
+
+    def kernel(self: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
+        if not self.ndim:
+            return self, np.array(0)
+        rows = self.swapaxes(dim, -1)
+        best = ufunc.accumulate(rows, -1)
+        records = np.where((rows == best) | (rows != rows), np.arange(rows.shape[-1]), 0)
+        return best.swapaxes(dim, -1), np.maximum.accumulate(records, -1).swapaxes(dim, -1)
+
+    rule.__doc__ = f"Return the {word} element so far along `dim`, and its latest position."
+    op = primitive(f"{name}(Tensor self, int dim) -> {VALUES_AND_INDICES}", samples=along_one)(rule)
+    op.kernel(kernel)
+    op.derivative("self")(
+        lambda grad, self_spec, dim, result1: put_along(grad, self_spec, result1, dim, "add")
+    )
+
+
+_declare_running_extreme("cummax", np.maximum, "largest")
+_declare_running_extreme("cummin", np.minimum, "smallest")
+
+
+@primitive("logcumsumexp(Tensor self, int dim) -> Tensor", samples=along_one)
+def logcumsumexp(self: Spec, dim: int) -> Spec:
+    """Return `log(cumsum(exp(input)))` along `dim`, without overflow."""
+    if not self.dtype.is_inexact:
+        raise NotImplementedError(f"not implemented for {self.dtype}")
+    wrap_dim(dim, self.ndim)
+    return self.new()
+
+
+@logcumsumexp.kernel
+def _running_log_sum(self: np.ndarray, dim: int, result: Spec) -> np.ndarray:
+    if not self.ndim:
+        return self
+    if not result.dtype.is_complex:
+        return np.logaddexp.accumulate(self.astype(_carried_in(result.dtype)), dim)
+    return _complex_log_sum(self.astype(np.complex128).swapaxes(dim, 0)).swapaxes(dim, 0)
+
+
+def _complex_log_sum(total: np.ndarray) -> np.ndarray:
+    """Scan the first dimension a slice at a time, since the branch depends on the order."""
+    for at in range(1, len(total)):
+        x, y = total[at - 1], total[at]
+        high, low = np.where(x.real < y.real, y, x), np.where(x.real < y.real, x, y)
+        total[at] = np.where(low.real == -np.inf, high, high + np.log1p(np.exp(low - high)))
+    return total
+
+
+@logcumsumexp.derivative("self")
+def _logcumsumexp_gradient(grad: Tensor, self: Tensor, dim: int, result: Tensor) -> Tensor:
+    def spread(log_grad: Tensor) -> Tensor:
+        later = (log_grad - result.conj()).flip(dim).logcumsumexp(dim).flip(dim)
+        return (later + self.conj()).exp()
+
+    if self.is_complex():
+        return spread(grad.log())
+    # The sum is taken in logarithms, so each sign on its own. A finite floor stands for log(0).
+    floor = float(ml_dtypes.finfo(grad.dtype.numpy).min)
+    log_size = aten.where(grad == 0, 1, grad).abs().log()
+    up, down = aten.where(grad > 0, log_size, floor), aten.where(grad < 0, log_size, floor)
+    return spread(up) - spread(down)
