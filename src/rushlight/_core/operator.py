@@ -61,6 +61,7 @@ class Operator:
         writes_self: bool = False,
         autocast: str | None = None,
         expands_for_modes: bool = False,
+        conservative: bool = False,
     ) -> None:
         namespace, self.name, self.overload = parse_name(text)
         self.namespace = namespace or "aten"
@@ -80,6 +81,10 @@ class Operator:
         self.writes_self = writes_self
         self.autocast = autocast
         self.expands_for_modes = expands_for_modes
+        # Whether it may read or write anything, so that it is never removed, merged or moved.
+        self.conservative = conservative
+        # What a `.out`, `.Scalar`, `_copy` or `_foreach_` form was generated from.
+        self.reference: Operator | None = None
         self.formulas: list[Formula] = []
         self.array_kernel: Callable[..., Any] | None = None
         self.make_kernel: Callable[..., Callable[..., Any]] | None = None
@@ -89,6 +94,10 @@ class Operator:
         self.in_place: Operator | None = None
         # What runs a call, by the specs and constants of its arguments.
         self.plans: dict[Any, Callable[..., Any]] = {}
+        if conservative and self.schema.has_alias_annotations:
+            raise RuntimeError(
+                f"{self.text} has conservative alias analysis, so it cannot have alias annotations"
+            )
 
     def __repr__(self) -> str:
         return f"{self.namespace}.{self.name}.{self.overload or 'default'}"
@@ -104,6 +113,21 @@ class Operator:
     def written(self) -> tuple[int, ...]:
         """The positions of the arguments that the operator writes to."""
         return tuple(at for at, argument in enumerate(self.schema.arguments) if argument.is_write)
+
+    @property
+    def must_be_expanded(self) -> bool:
+        """Whether it may alias or write more than its schema says, so no pass may keep it whole."""
+        if self.kind is Kind.COMPOSITE and Tag.maybe_aliasing_or_mutating in self.tags:
+            return True
+        # ATen's schema for it omits the writes to the running statistics, and it has no tag.
+        return (self.namespace, self.name) == ("aten", "native_batch_norm")
+
+    @functools.cached_property
+    def public(self) -> Any:
+        """The `OpOverload` that stands for this operator under `torch.ops`."""
+        from rushlight._core.packets import OpOverload  # It needs the registry, which needs this.
+
+        return OpOverload(self)
 
     @functools.cached_property
     def code(self) -> Any:

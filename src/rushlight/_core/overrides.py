@@ -83,7 +83,7 @@ def intercept_dispatch(op: Operator, args: Sequence[Any]) -> Any:
     positional, keywords = as_call(op, args, "operator")
     with local.using(grad_enabled=False, subclasses_enabled=False):
         return call_handlers(
-            "__torch_dispatch__", "dispatch_modes", op, handlers, positional, keywords
+            "__torch_dispatch__", "dispatch_modes", op.public, handlers, positional, keywords
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 
 from rushlight._core.operator import Operator
@@ -10,8 +11,13 @@ from rushlight._core.operator import Operator
 operators: dict[tuple[str, str], dict[str, Operator]] = {}
 # Other public names of `aten` operators, such as `multiply` for `mul`.
 aliases: dict[str, str] = {}
+# Names whose operators are generated from others, with the function that does so on first use.
+pending: dict[str, Callable[[], None]] = {}
+# Each adds the overloads that only `torch.ops` offers, such as `.out`, to those of one name.
+overload_derivers: list[Callable[[dict[str, Operator]], None]] = []
 # Called when something changes that cached plans or recordings took for granted.
 on_invalidate: list[Callable[[], None]] = []
+_generating = threading.RLock()
 
 
 def register(op: Operator) -> Operator:
@@ -23,21 +29,57 @@ def register(op: Operator) -> Operator:
     return op
 
 
+def _declared(namespace: str, name: str) -> dict[str, Operator]:
+    if namespace == "aten" and name in pending:
+        with _generating:
+            if name in pending and ("aten", name) not in operators:
+                pending[name]()
+    return operators.get((namespace, name), {})
+
+
 def find(name: str) -> Operator:
     """Return the `aten` operator called `name` or `name.overload`."""
     name, _, overload = name.partition(".")
-    return operators["aten", name][overload]
+    return _declared("aten", name)[overload]
 
 
 def overloads_of(name: str, variant: str | None = None) -> list[Operator]:
     """Return the overloads behind a public name, or only those offered as `variant`."""
-    overloads = operators.get(("aten", aliases.get(name, name)), {}).values()
-    return [op for op in overloads if variant is None or variant in op.variants]
+    overloads = _declared("aten", aliases.get(name, name)).values()
+    if variant is not None:
+        return [op for op in overloads if variant in op.variants]
+    return [op for op in overloads if op.reference is None or op.reference.name != op.name]
+
+
+def packet(namespace: str, name: str) -> dict[str, Operator]:
+    """Return every overload of a name, the derived ones included."""
+    with _generating:
+        overloads = _declared(namespace, name)
+        for derive in overload_derivers:
+            derive(overloads)
+    return overloads
+
+
+def names_in(namespace: str) -> list[str]:
+    """Return the names of a namespace's operators, generated yet or not."""
+    names = {name for space, name in operators if space == namespace}
+    return sorted(names | pending.keys() if namespace == "aten" else names)
 
 
 def all_operators() -> Iterator[Operator]:
+    """Yield the operators that exist so far. `packet` generates the others."""
     for overloads in list(operators.values()):
         yield from list(overloads.values())
+
+
+def unregister(op: Operator) -> None:
+    """Remove an operator, and the overloads that were derived from it."""
+    key = op.namespace, op.name
+    for other in list(operators.get(key, {}).values()):
+        if op in (other, other.reference):
+            del operators[key][other.overload]
+    if not operators.get(key, True):
+        del operators[key]
 
 
 def invalidate() -> None:

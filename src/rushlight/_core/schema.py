@@ -19,6 +19,7 @@ _ITEM = re.compile(
 _ALIAS = re.compile(r"([a-z*]\w*(?:\|[a-z*]\w*)*)(!?)(?:\s*->\s*([a-z*]\w*(?:\|[a-z*]\w*)*))?")
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s]|\s""", re.DOTALL)
 _NAMED_DEFAULTS = {
+    **dtypes.BY_NAME,
     "Mean": 1,
     "long": dtypes.int64,
     "float": dtypes.float32,
@@ -107,6 +108,10 @@ class Schema:
     def is_mutable(self) -> bool:
         return any(argument.is_write for argument in self.arguments)
 
+    @property
+    def has_alias_annotations(self) -> bool:
+        return any(argument.alias_info for argument in (*self.arguments, *self.returns))
+
     def __hash__(self) -> int:
         return hash(str(self))
 
@@ -132,6 +137,7 @@ def parse_name(text: str) -> tuple[str, str, str]:
 
 
 def parse_schema(text: str) -> Schema:
+    """Return the schema that `text` spells. Raises `RuntimeError` if it is malformed."""
     namespace, name, overload = parse_name(text)
     try:
         items, rest = _split_group(text[text.index("(") :])

@@ -1,0 +1,1 @@
+"""Operators that are generated from other operators."""

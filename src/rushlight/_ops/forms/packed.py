@@ -1,0 +1,210 @@
+"""Runs a `_foreach_` call on many small tensors as one call on a buffer that holds them all.
+
+Copying a small array costs a fraction of an operator call, so this beats the loop, whatever the
+reference operator is. It applies only where nobody could tell the difference.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.arguments import MISSING
+from rushlight._core.devices import CPU
+from rushlight._core.history import edge_of, version_of
+from rushlight._core.operator import Operator, Tag
+from rushlight._core.spec import Spec
+from rushlight._core.state import local, open_recordings, special, tick
+from rushlight._core.tensor import Tensor, new, wrap
+
+MIN_ELEMENTS = 4
+_MAX_MEAN_SIZE = 4096
+_MAX_BYTES = 1 << 21  # Of one buffer.
+_EVERYTHING = itertools.repeat(...)
+_exhaust = collections.deque(maxlen=0).extend  # type: ignore[var-annotated]
+
+
+def is_elementwise(op: Operator) -> bool:
+    """Return whether each element of the result depends only on the same element of each input."""
+    return Tag.pointwise in op.tags or (op.namespace == "aten" and op.name in ("copy", "zero"))
+
+
+def check_fits(result: Spec, target: Spec) -> None:
+    """Refuse to write a result to a tensor of another shape, or of a lower kind of dtype."""
+    if result.shape != target.shape or not dtypes.can_cast(result.dtype, target.dtype):
+        raise RuntimeError(f"a {result} result can't be cast to the {target} tensor it overwrites")
+
+
+class Buffer:
+    """Scratch memory with a place for each tensor of a list."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.array = np.zeros(layout.spec.shape, layout.spec.dtype.numpy)
+        flat = self.array.reshape(-1)
+        self.places = [
+            flat[start : start + spec.numel].reshape(spec.shape)
+            for start, spec in zip(layout.starts, layout.specs)
+        ]
+
+    def fill(self, tensors: Sequence[Tensor]) -> None:
+        _exhaust(map(operator.setitem, self.places, _EVERYTHING, [t._array for t in tensors]))
+
+    def write_to(self, tensors: Sequence[Tensor]) -> None:
+        _exhaust(map(operator.setitem, [t._array for t in tensors], _EVERYTHING, self.places))
+        now = tick()
+        for tensor in tensors:
+            version = tensor._version_counter or version_of(tensor)
+            version.count += 1
+            version.written_at = now
+
+
+class Layout:
+    """Where the tensors of a list go: end to end, or `in_rows` that are padded with zeros."""
+
+    def __init__(self, specs: Sequence[Spec], in_rows: bool) -> None:
+        self.specs, self.sizes = specs, [spec.numel for spec in specs]
+        steps = [max(self.sizes)] * len(specs) if in_rows else self.sizes
+        self.starts = [0, *itertools.accumulate(steps)]
+        self.spec = specs[0].new((len(specs), steps[0]) if in_rows else (self.starts[-1],))
+        self.has_0_dim = any(not spec.ndim for spec in specs)
+        self.idle: list[Buffer] = []  # A buffer in use is not here, so threads never share one.
+
+    def take(self) -> Buffer:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return Buffer(self)
+
+
+@functools.lru_cache(16)
+def _layout_of(specs: tuple[Spec, ...], in_rows: bool) -> Layout | None:
+    dtype = specs[0].dtype
+    if any(spec is not Spec(spec.shape, dtype, CPU) for spec in set(specs)):
+        return None
+    layout = Layout(specs, in_rows)
+    is_small = layout.spec.numel <= _MAX_MEAN_SIZE * len(specs) and layout.spec.nbytes <= _MAX_BYTES
+    return layout if is_small else None
+
+
+def _common_layout(lists: Sequence[Sequence[Tensor]], in_rows: bool = False) -> Layout | None:
+    """Return the layout of lists that can be packed now, all in the same way."""
+    if special or open_recordings or len(lists[0]) < MIN_ELEMENTS:
+        return None
+    specs = [t._spec for t in lists[0]]
+    if any([t._spec for t in tensors] != specs for tensors in lists[1:]):
+        return None
+    if local.grad_enabled:
+        for tensors in lists:
+            if any([t._node for t in tensors]) and any(map(edge_of, tensors)):
+                return None
+    return _layout_of(tuple(specs), in_rows)
+
+
+def _memory_of(tensors: Sequence[Tensor]) -> list[Any]:
+    """Identify each tensor's memory. All that NumPy can reach counts as one block."""
+    return [id(t._array) if (s := t._storage) is None else s.exposed or s for t in tensors]
+
+
+def _is_order_free(written: Sequence[Tensor], read: Sequence[Sequence[Tensor]]) -> bool:
+    """Return whether no element could see what the loop writes for another."""
+    blocks = set(_memory_of(written))
+    return len(blocks) == len(written) and all(
+        blocks.isdisjoint(_memory_of(tensors)) or all(map(operator.is_, tensors, written))
+        for tensors in read
+    )
+
+
+def _one_number(numbers: Sequence[Any], layout: Layout, as_tensor: bool) -> Any:
+    """Return an operand for the whole buffer that equals a number for each tensor, or MISSING."""
+    kinds = set(map(type, numbers))
+    if len(kinds) == 1 and numbers[0] and numbers.count(numbers[0]) == len(numbers):
+        return numbers[0]
+    dtype = layout.spec.dtype
+    if as_tensor and kinds <= {int, float} and dtype in (dtypes.float32, dtypes.float64):
+        with np.errstate(over="ignore"):
+            return wrap(np.array(numbers, dtype.numpy).repeat(layout.sizes), layout.spec)
+    return MISSING
+
+
+def _new_tensors(arrays: Sequence[Any], specs: Any) -> list[Tensor]:
+    """`wrap` for each array, without the calls."""
+    tensors = []
+    for array, spec in zip(arrays, specs):
+        tensor = new(Tensor)
+        tensor._array, tensor._spec, tensor._offset = array, spec, 0
+        tensor._node = tensor._storage = tensor._version_counter = None
+        tensors.append(tensor)
+    return tensors
+
+
+class _Elementwise:
+    def __init__(self, op: Operator, listed: Sequence[int], writes: bool) -> None:
+        self.op, self.writes = op, writes
+        self.listed, self.arguments = listed, op.schema.arguments
+
+    def __call__(self, given: list[Any]) -> Any:
+        args = given.copy()
+        packed = [at for at in self.listed if isinstance(args[at][0], Tensor)]
+        lists = [args[at] for at in packed]
+        layout = _common_layout(lists)
+        if layout is None:
+            return MISSING
+        shared = [arg for arg in args if isinstance(arg, Tensor)]
+        for tensor in shared:
+            # A 0-dim element would promote with it differently than the buffer does.
+            promotes = layout.has_0_dim and tensor.dtype is not layout.spec.dtype
+            if promotes or not tensor._spec.plain or (local.grad_enabled and tensor.requires_grad):
+                return MISSING
+        if self.writes and not _is_order_free(lists[0], [*lists[1:], shared * 2]):
+            return MISSING
+        for at in self.listed:
+            if at not in packed:
+                args[at] = _one_number(args[at], layout, self.arguments[at].name in self.op.numbers)
+                if args[at] is MISSING:
+                    return MISSING
+        buffers = [layout.take() for _ in packed]
+        for at, buffer in zip(packed, buffers):
+            buffer.fill(args[at])
+            args[at] = wrap(buffer.array, layout.spec)
+        results = self._unpack(self.op.code.boxed(*args), layout, buffers[0], lists[0])
+        layout.idle += buffers
+        return results
+
+    def _unpack(self, result: Tensor, layout: Layout, buffer: Buffer, targets: Any) -> Any:
+        if result._spec is not layout.spec and not (self.writes and result.is_cpu):
+            return MISSING
+        if self.writes:
+            check_fits(result._spec, layout.spec)
+        np.copyto(buffer.array, result._array, "unsafe")
+        if self.writes:
+            return buffer.write_to(targets)
+        return _new_tensors(list(map(np.ndarray.copy, buffer.places)), layout.specs)
+
+
+def _norms(op: Operator, args: list[Any]) -> Any:
+    """Zeros do not change a norm of positive order, so each tensor can be a row of a matrix."""
+    tensors, order, _, _, dtype = args
+    layout = _common_layout([tensors], in_rows=True)
+    if layout is None or isinstance(order, complex) or not order > 0 or 0 in layout.sizes:
+        return MISSING
+    buffer = layout.take()
+    buffer.fill(tensors)
+    norms = op.code.boxed(wrap(buffer.array, layout.spec), order, (1,), False, dtype)
+    layout.idle.append(buffer)
+    return _new_tensors(list(map(np.array, norms._array)), itertools.repeat(norms._spec.new(())))
+
+
+def runner(op: Operator, listed: Sequence[int], writes: bool) -> Callable[[list[Any]], Any]:
+    """Return a function of the reference's arguments that gives the results, or else MISSING."""
+    if op.name in ("linalg_vector_norm", "linalg__powsum"):
+        return functools.partial(_norms, op)
+    if is_elementwise(op) and op.name != "clone" and Tag.nondeterministic_seeded not in op.tags:
+        return _Elementwise(op, listed, writes)
+    return lambda args: MISSING
