@@ -1,4 +1,4 @@
-"""Addition, multiplication, division and powers."""
+"""Addition, multiplication, division and magnitudes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite
-from rushlight._ops.pointwise.family import ALL, NUMERIC, Pointwise, Promote, conj, pointwise
+from rushlight._ops.pointwise.common import kernel_factory_of
+from rushlight._ops.pointwise.family import NUMERIC, Promote, conj, pointwise
 
 
 def _scaled(other: Any, alpha: Any) -> Any:
@@ -56,14 +57,12 @@ def sub(self: Spec, other: Spec, alpha: Any) -> None:
 
 def _skip_unit_alpha(op: Operator, ufunc: np.ufunc) -> None:
     """Give `op` a kernel that goes straight to `ufunc` in the usual case, where `alpha` is 1."""
-    rules, make_scaled = Pointwise(Promote.SAME, ALL, None), op.make_kernel
-    rules.op = op
+    make_scaled, make_plain = op.make_kernel, kernel_factory_of(op, ufunc)
 
     @op.kernel_factory
     def make_kernel(result: Spec, self: Any, other: Any, alpha: Any) -> Any:
         assert make_scaled is not None
-        plain = rules.kernel(ufunc, result, self, other)
-        scaled = make_scaled(result, self, other, alpha)
+        plain, scaled = make_plain(result, self, other), make_scaled(result, self, other, alpha)
         return lambda x, y, alpha: plain(x, y) if alpha == 1 else scaled(x, y, alpha)
 
 
@@ -174,88 +173,3 @@ def _sgn_gradient(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
     if not self.is_complex():
         return aten.zeros_like(grad)
     return aten.where(self == 0, 0, (grad - result * result * grad.conj()) / (2 * self.abs()))
-
-
-@pointwise(
-    "pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
-    numpy=np.power,
-    scalar="pow",
-    accepts=NUMERIC,
-    domain=(0.5, 2),
-    tags="core",
-)
-def power(self: Spec, exponent: Spec) -> None:
-    """Return `input` to the power `exponent`."""
-
-
-@power.derivative("self")
-def _power_base_gradient(grad: Tensor, self: Tensor, exponent: Tensor) -> Tensor:
-    return aten.where(exponent == 0, 0, grad * conj(exponent * self.pow(exponent - 1)))
-
-
-@power.derivative("exponent")
-def _power_exponent_gradient(
-    grad: Tensor, self: Tensor, exponent: Tensor, result: Tensor
-) -> Tensor:
-    flat = (self == 0) & ((exponent.real if exponent.is_complex() else exponent) >= 0)
-    return grad * aten.where(flat, 0, conj(result * self.to(result.dtype).log()))
-
-
-@pointwise(
-    "pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor",
-    operands="self exponent",
-    samples=lambda make: [(make(3, 4, low=0.5, high=2), power) for power in (0, 1, 2, 3, 0.5, 1.7)],
-    tags="core",
-)
-def power_of_number(self: Tensor, exponent: Any) -> Tensor:
-    """Return `input` to the power `exponent`."""
-    if not self.dtype.is_inexact and exponent < 0:
-        raise RuntimeError("Integers to negative integer powers are not allowed.")
-    if exponent == 0:
-        return aten.ones_like(self)
-    if exponent in (1, 2, 3):
-        return self if exponent == 1 else self * self if exponent == 2 else self * self * self
-    if exponent in (0.5, -0.5):
-        return self.sqrt() if exponent == 0.5 else 1 / self.sqrt()
-    if exponent in (-1, -2):
-        return 1 / (self if exponent == -1 else self * self)
-    return power(self, self.new_full((), exponent))
-
-
-@power_of_number.derivative("self")
-def _power_of_number_gradient(grad: Tensor, self: Tensor, exponent: Any) -> Tensor:
-    return (
-        aten.zeros_like(grad) if exponent == 0 else grad * conj(exponent * self.pow(exponent - 1))
-    )
-
-
-@pointwise(
-    "pow.Scalar(Scalar self, Tensor exponent) -> Tensor",
-    operands="self exponent",
-    in_place=False,
-    variants="function",
-    samples=lambda make: [(2, make(3, 4)), (0.5, make())],
-)
-def number_to_power(self: Any, exponent: Tensor) -> Tensor:
-    """Return the number `self` to the power `exponent`."""
-    return power(exponent.new_full((), self), exponent)
-
-
-@pointwise("square(Tensor self) -> Tensor")
-def square(self: Tensor) -> Tensor:
-    """Return `input * input`."""
-    return self * self
-
-
-square.derivative("self")(lambda grad, self: grad * conj(2 * self))
-
-
-@pointwise(
-    "reciprocal(Tensor self) -> Tensor", promote=Promote.TO_FLOAT, domain=(0.5, 2), tags="core"
-)
-def reciprocal(self: Tensor) -> Tensor:
-    """Return `1 / input`."""
-    return 1 / self
-
-
-reciprocal.derivative("self")(lambda grad, result: -grad * conj(result * result))

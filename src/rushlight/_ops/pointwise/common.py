@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._core import dtypes
+from rushlight._core.extras import require
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.pointwise.family import Promote, pointwise
+from rushlight._ops.pointwise.family import ORDERED, Promote, pointwise
 
 
 def elementwise(schema: str, numpy: Callable[..., Any], doc: str, **options: Any) -> Operator:
@@ -69,3 +71,30 @@ def inexact(self: Tensor) -> Tensor:
 def integers(make: Any, *shape: int, low: int = 1, high: int = 6) -> Tensor:
     """Return a sample of integers."""
     return make(*shape, dtype=dtypes.int64, low=low, high=high)
+
+
+def numpy_when(op: Operator, applies: Callable[[Spec], bool], numpy: Callable[..., Any]) -> None:
+    """Give a primitive a second array function, for the results that `applies` to.
+
+    The choice is made once for each signature, so the usual case keeps its bare ufunc.
+    """
+    usual, special = op.make_kernel, kernel_factory_of(op, numpy)
+    assert usual is not None
+    op.make_kernel = lambda result, *specs: (special if applies(result) else usual)(result, *specs)
+
+
+def kernel_factory_of(op: Operator, numpy: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the kernel factory that a primitive would have, had it been declared with `numpy`."""
+    declared: Any = op.make_kernel
+    return functools.partial(declared.func, numpy)
+
+
+def from_scipy(name: str) -> Callable[..., Any]:
+    """Return a function of `scipy.special`, which is imported when it is first called."""
+    return lambda *arrays: getattr(require("scipy.special"), name)(*arrays)
+
+
+def special(name: str, numpy: Callable[..., Any], doc: str, **options: Any) -> Operator:
+    """Declare a real function of one argument that only `torch.special` offers."""
+    defaults = {"scalar": None, "accepts": ORDERED, "in_place": False, "variants": "", "tags": ""}
+    return function(f"special_{name}", numpy, doc, **defaults | options)

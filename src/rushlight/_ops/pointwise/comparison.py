@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.loops import apply
+from rushlight._compiler.loops import apply, cast
 from rushlight._core import dtypes
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
+from rushlight._ops.declare import composite
 from rushlight._ops.pointwise.common import elementwise, flat, integers
 from rushlight._ops.pointwise.family import ALL, INTEGRAL, ORDERED, Promote, pointwise
 
@@ -61,7 +62,7 @@ def bitwise_not(self: Spec) -> None:
 @pointwise(
     "where.self(Tensor condition, Tensor self, Tensor other) -> Tensor",
     numpy=np.where,
-    scalar="where",
+    scalar=lambda condition, x, y: apply("where", cast(condition, dtypes.bool), x, y),
     operands="self other",
     numbers="self other",
     in_place=False,
@@ -70,8 +71,18 @@ def bitwise_not(self: Spec) -> None:
 )
 def where(condition: Spec, self: Spec, other: Spec) -> None:
     """Return `input` where `condition` is true, and `other` elsewhere."""
-    if condition.dtype is not dtypes.bool:
+    if condition.dtype not in (dtypes.bool, dtypes.uint8):
         raise RuntimeError(f"expected condition to be a boolean tensor, got {condition.dtype}")
+
+
+@composite(
+    "where(Tensor condition) -> Tensor[]",
+    samples=lambda make: [(make(3, 4, dtype=dtypes.bool),)],
+    tags="dynamic_output_shape",
+)
+def where_true(condition: Tensor) -> tuple[Tensor, ...]:
+    """With a condition alone, return the positions where it holds: a tensor for each dimension."""
+    return aten.nonzero(condition if condition.ndim else condition.view(1)).unbind(1)
 
 
 where.derivative("self")(lambda grad, condition: aten.where(condition, grad, 0))

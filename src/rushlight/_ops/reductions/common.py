@@ -64,3 +64,8 @@ def put_along(grad: Tensor, spec: Spec, indices: Tensor, dim: int, combine: str 
         grad, indices = grad.unsqueeze(dim), indices.unsqueeze(dim)
     zeros = _lead_with(grad.new_zeros(spec.shape), dim)
     return aten._put(zeros, (indices,), grad, combine).transpose(0, dim + 1).squeeze(0)
+
+
+def require_all(condition: Tensor, message: str) -> None:
+    """Raise `RuntimeError` unless `condition` holds everywhere, also in a compiled program."""
+    aten._check_indices(condition.to(dtypes.int64), 1, 2, message, False)

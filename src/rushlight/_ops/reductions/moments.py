@@ -1,4 +1,4 @@
-"""Variance and standard deviation."""
+"""Variance, standard deviation and covariance."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import math
 import warnings
 from typing import Any
 
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
-from rushlight._ops.reductions.common import along_one, whole, widened
+from rushlight._ops.pointwise.common import inexact
+from rushlight._ops.reductions.common import along_one, require_all, whole, widened
 from rushlight._ops.reductions.family import Dims, reduced_count, reduced_dims, restore_dims
 
 
@@ -109,3 +111,57 @@ def _declare_unbiased_forms(op: Any) -> None:
 for _op in (var, std):
     _declare_unbiased_forms(_op)
     _declare_unbiased_forms(_declare_with_mean(_op))
+
+
+def _checked_weights(name: str, weights: Tensor, kind: dtypes.Kind, count: int) -> Tensor:
+    if weights.ndim > 1 or weights.dtype.kind is not kind or weights.numel() != count:
+        raise RuntimeError(
+            f"expected {name} to be a vector of {count} {kind.name.lower()}s, one for each "
+            f"observation, got {weights._spec}"
+        )
+    require_all(weights >= 0, f"{name} cannot be negative")
+    return weights
+
+
+@composite(
+    "cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor",
+    samples=lambda make: [(make(3, 5),), (make(4), {"aweights": make(4, low=0.5, high=2)})],
+)
+def cov(self: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None) -> Tensor:
+    """Return the covariances between rows, whose columns are observations.
+
+    `fweights` says how often each observation was made, and `aweights` how much it counts.
+    """
+    if self.ndim > 2 or self.dtype is dtypes.bool:
+        raise RuntimeError(f"expected numbers in two or fewer dimensions, got {self._spec}")
+    rows = inexact(self if self.ndim == 2 else self.reshape(1, self.numel()))
+    count, weights = rows.shape[1], None
+    if fweights is not None:
+        weights = _checked_weights("fweights", fweights, dtypes.Kind.INTEGER, count)
+    if aweights is not None:
+        _checked_weights("aweights", aweights, dtypes.Kind.FLOAT, count)
+        weights = aweights if weights is None else weights * aweights
+    if weights is None:
+        centred = weighted = rows - rows.mean(1, True)
+        freedom = max(count - correction, 0)
+    else:
+        total = weights.sum()
+        require_all((total != 0) | (count == 0), "weights sum to zero, can't be normalized")
+        centred = rows - (rows * weights).sum(1, True) / total
+        weighted = centred * weights
+        lost = correction if aweights is None else correction * (weights * aweights).sum() / total
+        freedom = (total - lost).clamp_min(0)
+    return (centred.mm(weighted.t().conj()) / freedom).squeeze()
+
+
+@composite("corrcoef(Tensor self) -> Tensor", samples=lambda make: [(make(3, 5),), (make(4),)])
+def corrcoef(self: Tensor) -> Tensor:
+    """Return the correlation coefficients between rows, whose columns are observations."""
+    covariances = cov(self)
+    if not covariances.ndim:
+        return covariances / covariances
+    spread = covariances.diagonal().real.sqrt()
+    result = covariances / spread.unsqueeze(1) / spread
+    if result.is_complex():
+        return aten.complex(result.real.clamp(-1, 1), result.imag.clamp(-1, 1))
+    return result.clamp(-1, 1)

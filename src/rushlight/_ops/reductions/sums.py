@@ -1,18 +1,24 @@
-"""Sums and means."""
+"""Sums, means and counts."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
+from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused
-from rushlight._ops.reductions.common import accumulated_dtype, whole
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.reductions.common import accumulated_dtype, along_one, check_ordered, whole
 from rushlight._ops.reductions.family import (
     Dims,
+    check_not_empty,
     reduced_count,
+    reduced_dims,
+    reduced_shape,
     reduction,
     reduction_samples,
     restore_dims,
@@ -93,3 +99,62 @@ def _mean(self: Tensor, dim: Dims, keepdim: bool, dtype: DType | None) -> Tensor
 @mean_dims.derivative("self")
 def _mean_gradient(grad: Tensor, self_spec: Spec, dim: Dims, keepdim: bool) -> Tensor:
     return _sum_gradient(grad / reduced_count(self_spec.shape, dim), self_spec, dim, keepdim)
+
+
+_OPTIONAL_DIMS = "(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None)"
+
+
+@fused(f"nansum{_OPTIONAL_DIMS} -> Tensor", samples=reduction_samples, tags="reduction")
+def nansum(self: Tensor, dim: Dims, keepdim: bool, dtype: DType | None) -> Tensor:
+    """Return the sum over `dim`, leaving out NaNs."""
+    if self.is_complex():
+        raise RuntimeError(f"does not support complex inputs, got {self.dtype}")
+    numbers = aten.where(self.isnan(), 0, self) if self.is_floating_point() else self
+    return sum_dims(numbers, dim, keepdim, dtype=dtype)
+
+
+@nansum.derivative("self")
+def _nansum_gradient(grad: Tensor, self: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    return restore_dims(grad, self, dim, keepdim) * (self == self)
+
+
+@composite(f"nanmean{_OPTIONAL_DIMS} -> Tensor", samples=reduction_samples)
+def nanmean(self: Tensor, dim: Dims, keepdim: bool, dtype: DType | None) -> Tensor:
+    """Return the mean over `dim`, leaving out NaNs."""
+    dtype = dtype or self.dtype
+    if not (self.dtype.is_inexact and dtype.is_inexact):
+        raise RuntimeError(f"expected floating point dtypes, got {self.dtype} and {dtype}")
+    total = nansum(self, dim, keepdim, dtype=dtypes.for_arithmetic(dtype))
+    return (total / sum_dims(self == self, dim, keepdim)).to(dtype)
+
+
+def _count_nonzero(self: Tensor, dim: Dims) -> Tensor:
+    """Return how many elements over `dim`, or overall, are not zero."""
+    return sum_dims(self.to(dtypes.bool), dim)
+
+
+for _signature, _samples in {
+    "(Tensor self, int? dim=None)": along_one,
+    ".dim_IntList(Tensor self, int[] dim)": lambda make: [(make(2, 3, 4), [0, 2])],
+}.items():
+    _schema = f"count_nonzero{_signature} -> Tensor"
+    fused(_schema, constant="self", samples=_samples, tags="reduction")(_count_nonzero)
+
+
+@primitive(
+    "hash_tensor(Tensor self, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor",
+    samples=lambda make: [*whole(make), (make(3, 4), [1])],
+)
+def hash_tensor(self: Spec, dim: Dims, keepdim: bool, mode: int) -> Spec:
+    """Return the exclusive or, over `dim`, of the elements' bits once widened to 64."""
+    if mode != 0:
+        raise RuntimeError(f"unknown mode {mode}: only 0, for exclusive or, exists")
+    check_ordered(self)
+    check_not_empty(self, dim)
+    return self.new(reduced_shape(self.shape, reduced_dims(dim, self.ndim), keepdim), dtypes.uint64)
+
+
+@hash_tensor.kernel
+def _xor_of_bits(self: np.ndarray, dim: Dims, keepdim: bool, mode: int) -> np.ndarray:
+    bits = self.astype(np.int64 if self.dtype.kind in "biu" else np.float64).view(np.uint64)
+    return np.bitwise_xor.reduce(bits, reduced_dims(dim, self.ndim), keepdims=keepdim)

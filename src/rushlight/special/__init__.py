@@ -1,0 +1,33 @@
+"""Special functions. The rarer ones are computed by SciPy, which is imported when they run."""
+
+from typing import Any
+
+from rushlight._core import registry as _registry
+from rushlight._core.overloads import aten as _aten
+
+_SAME_NAME = "digamma erf erfc erfinv exp2 expm1 i0 log1p log_softmax logit logsumexp polygamma"
+# Each name here, and the operator behind it.
+_OPERATORS = {name: name for name in f"{_SAME_NAME} round sinc softmax xlogy".split()} | {
+    "expit": "sigmoid",
+    "gammainc": "igamma",
+    "gammaincc": "igammac",
+    "gammaln": "lgamma",
+    "multigammaln": "mvlgamma",
+    "psi": "digamma",
+}
+for _namespace, _name in _registry.operators:
+    if _namespace == "aten" and _name.startswith("special_"):
+        _OPERATORS[_name.removeprefix("special_")] = _name
+
+__all__ = sorted(_OPERATORS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _OPERATORS:
+        raise AttributeError(f"module 'torch.special' has no attribute {name!r}")
+    function = globals()[name] = getattr(_aten, _OPERATORS[name])
+    return function
+
+
+def __dir__() -> list[str]:
+    return __all__
