@@ -9,6 +9,7 @@ from rushlight._core.history import ViewLink
 from rushlight._core.node import AccumulateGrad
 from rushlight._core.storage import Version
 from rushlight._core.tensor import Tensor, method, new
+from rushlight._core.wrapped import innermost
 
 
 @method
@@ -50,6 +51,9 @@ def _get_data(self: Tensor) -> Tensor:
 def _set_data(self: Tensor, other: Tensor) -> None:
     if not isinstance(other, Tensor):
         raise TypeError(f"Variable data has to be a tensor, but got {type(other).__name__}")
+    if innermost(self, "setting .data") is not self:
+        raise RuntimeError("cannot set .data of a tensor inside a function transform")
+    other = innermost(other, "setting .data")
     self._settle("setting .data")
     other._settle("setting .data")
     if self.requires_grad and not other.dtype.is_inexact:
@@ -66,6 +70,7 @@ Tensor.data = property(_get_data, _set_data)  # type: ignore[attr-defined]
 
 
 def _make_subclass(cls: type[Tensor], data: Tensor, require_grad: bool = False) -> Tensor:
+    data = innermost(data, "making a subclass")
     data._settle("making a subclass")
     return data._alias(cls).requires_grad_(require_grad)
 

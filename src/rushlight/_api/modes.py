@@ -13,7 +13,8 @@ from rushlight._core.generator import default_generator
 from rushlight._core.state import local, settle_all
 
 __all__ = [
-    "enable_grad", "get_default_dtype", "is_grad_enabled", "manual_seed", "no_grad",
+    "enable_grad", "get_default_dtype", "inference_mode", "is_grad_enabled",
+    "is_inference_mode_enabled", "manual_seed", "no_grad",
     "set_default_dtype", "set_grad_enabled",
 ]  # fmt: skip
 
@@ -91,6 +92,28 @@ class set_grad_enabled(no_grad):
     def __call__(self, function: Callable[..., Any]) -> Any:
         self.__exit__()
         return super().__call__(function)
+
+
+class inference_mode(Mode):
+    """Like `no_grad`. Tensors made under it stay ordinary ones, and may be used in any way later."""
+
+    def __init__(self, mode: bool = True) -> None:
+        self.mode = bool(mode)
+
+    def __enter__(self) -> None:
+        self.prev = local.inference, local.grad_enabled
+        local.inference, local.grad_enabled = self.mode, not self.mode
+
+    def __exit__(self, *exception: object) -> None:
+        local.inference, local.grad_enabled = self.prev
+
+    def clone(self) -> Mode:
+        return inference_mode(self.mode)
+
+
+def is_inference_mode_enabled() -> bool:
+    """Return whether this thread is inside `inference_mode`."""
+    return local.inference
 
 
 def is_grad_enabled() -> bool:

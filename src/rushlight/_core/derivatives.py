@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight._core.history import ViewLink, edge_of, version_of
+from rushlight._core.history import ViewLink, alias_of, edge_of, version_of
 from rushlight._core.node import Node, Output, attach_outputs
 from rushlight._core.operator import Formula, Operator
 from rushlight._core.source import as_tuple, define
@@ -18,8 +19,8 @@ _RESULT = re.compile(r"result(\d*)")
 
 def save_result(result: Any) -> Any:
     """Return an alias without history: saving the result itself would make a reference cycle."""
-    if type(result) is not Tensor:
-        return result._alias() if isinstance(result, Tensor) else result
+    if type(result) is not Tensor or not result._spec.plain:
+        return alias_of(result) if isinstance(result, Tensor) else result
     alias = new(Tensor)
     alias._array, alias._spec, alias._node = result._array, result._spec, None
     alias._storage, alias._offset = result._storage, result._offset
@@ -31,12 +32,21 @@ def with_history(saved: Any, node: Node, index: int) -> Any:
     """Give a saved result its history back, if the backward pass is itself being differentiated."""
     if saved is None or not local.grad_enabled or not saved._spec.dtype.is_inexact:
         return saved
+    if "_left_transform" in saved.__dict__:
+        return saved  # `node` belongs to a transform that has ended; the history outside it counts.
     result = save_result(saved)
     if type(node.spec) is tuple:
-        result._node = Output((node,), saved._spec, (index,))
+        original = saved.__dict__.get("_output")
+        result._node = (original and original()) or Output((node,), saved._spec, (index,))
     elif index == 0:
         result._node = node
     return result
+
+
+def remember_output(saved: Any, result: Any) -> None:
+    """Let `with_history` find the result's own `Output`, which may have hooks or be a target."""
+    if saved is not None and result._node is not None:
+        saved._output = weakref.ref(result._node)
 
 
 def node_name(op: Operator) -> str:
@@ -72,7 +82,7 @@ class Derivative:
         namespace = {
             "new": new, "tick": tick, "ViewLink": ViewLink, "edge_of": edge_of, "Tensor": Tensor,
             "save_result": save_result, "attach_outputs": attach_outputs, "local": local,
-            "NodeClass": self._node_class(),
+            "remember_output": remember_output, "NodeClass": self._node_class(),
         }  # fmt: skip
         parameters = ", ".join(["result", *(f"a{at}" for at in range(len(self.arguments)))])
         return define("record", parameters, self._record_lines(), namespace, f"{self.op} record")
@@ -95,8 +105,17 @@ class Derivative:
             "node.hooks = None",
         ]
         if self.has_outputs:
-            return [*lines, "attach_outputs(node, result)", "return node"]
+            lines.append("attach_outputs(node, result)")
+            for at, name in enumerate(self.saved):
+                if index := self.result_index(name):
+                    lines.append(f"remember_output(node.saved[{at}], result[{index}])")
+            return [*lines, "return node"]
         return [*lines, "node.spec = first._spec", "first._node = node", "return node"]
+
+    def result_index(self, name: str) -> str | None:
+        """Return "0" for `result0`, "" for `result`, and None for any other parameter."""
+        found = None if name in self.position else _RESULT.fullmatch(name)
+        return found[1] if found else None
 
     def _edge_lines(self, at: int) -> list[str]:
         argument = self.arguments[at]
@@ -134,11 +153,13 @@ class Derivative:
 
     def _node_class(self) -> type[Node]:
         namespace: dict[str, Any] = {"with_history": with_history, "refuse": self._refuse}
+        namespace["local"] = local
         fields = [*(f"s_{name}" for name in self.saved), *(f"count{at}" for at in self.lists)]
-        lines = [f"{as_tuple(fields)} = node.unpack()"] if fields else []
+        lines = self._unpack_lines(as_tuple(fields)) if fields else []
         for name in self.saved:
-            if name not in self.position and (found := _RESULT.fullmatch(name)):
-                lines.append(f"s_{name} = with_history(s_{name}, node, {found[1] or 0})")
+            if (which := self.result_index(name)) is not None:
+                lines.append("if local.grad_enabled:")
+                lines.append(f"    s_{name} = with_history(s_{name}, node, {which or 0})")
         if self.has_outputs:
             lines.append("grads = grad.as_tuple(len(node.spec))")
         lines += self._need_lines()
@@ -151,7 +172,28 @@ class Derivative:
         results = (f"{'*' * (at in self.lists)}g{at}" for at in self.inputs)
         lines.append(f"return {as_tuple(results)}")
         apply = define("apply", "node, grad, needs", lines, namespace, f"{self.op} backward")
-        return type(node_name(self.op), (Node,), {"__slots__": (), "apply": apply})
+        members = {"__slots__": (), "apply": apply, "saves_tensors": bool(self._saved_tensors())}
+        return type(node_name(self.op), (Node,), members)
+
+    def _saved_tensors(self) -> list[str]:
+        types = {argument.name: argument.type.base for argument in self.arguments}
+        return [
+            name
+            for name in self.saved
+            if types.get(name) == "Tensor" or self.result_index(name) is not None
+        ]
+
+    def _unpack_lines(self, fields: str) -> list[str]:
+        """`unpack` makes every check; these lines call it only if one could fail."""
+        lines = ["saved = node.saved"]
+        lines += [f"{fields} = saved if type(saved) is tuple else node.unpack()"]
+        for name in self._saved_tensors():
+            if name in self.position and self.arguments[self.position[name]].type.is_list:
+                return [f"{fields} = node.unpack()"]
+            version = f"(version := getattr(s_{name}, '_version_counter', None))"
+            lines += [f"if {version} and version.written_at > node.sequence:"]
+            lines += ["    node.check_saved()"]
+        return lines
 
     def _need_lines(self) -> list[str]:
         lines, start = [], "0"

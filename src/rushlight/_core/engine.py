@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
-import heapq
 import sys
-from collections.abc import Collection, Sequence
+import threading
+from collections.abc import Callable, Collection, Sequence
+from heapq import heapify, heappop, heappush
 from typing import Any
 
-from rushlight._core.node import AccumulateGrad, Gradients, Node
+from rushlight._core.node import AccumulateGrad, Gradients, Hooks, Node
 from rushlight._core.spec import Spec
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
+
+# While anomaly detection is on, this runs each node in place of `node.apply`.
+watcher: Callable[[Node, Any, Sequence[Any]], Sequence[Any]] | None = None
+
+
+class _Running(threading.local):
+    current: Pass | None = None
+
+
+running = _Running()
 
 
 def run(
@@ -28,10 +39,12 @@ def run(
     waiting = _count_inputs(roots, create_graph)
     wanted = None if targets is None else _leading_to(targets, waiting)
     enabled, local.grad_enabled = local.grad_enabled, create_graph
+    outer = running.current
+    running.current = Pass(waiting, wanted, targets, retain_graph, accumulate)
     try:
-        return _Pass(waiting, wanted, targets, retain_graph, accumulate).run(roots, seeds)
+        return running.current.run(roots, seeds)
     finally:
-        local.grad_enabled = enabled
+        local.grad_enabled, running.current = enabled, outer
 
 
 def _count_inputs(roots: Sequence[Node], create_graph: bool) -> dict[Node, int]:
@@ -65,7 +78,9 @@ def _leading_to(targets: Collection[Node], nodes: Collection[Node]) -> set[Node]
     return wanted
 
 
-class _Pass:
+class Pass:
+    """One backward pass."""
+
     def __init__(
         self,
         waiting: dict[Node, int],
@@ -77,75 +92,98 @@ class _Pass:
         self.waiting, self.wanted, self.targets = waiting, wanted, targets
         self.retain_graph, self.accumulate = retain_graph, accumulate
         self.captured: dict[Node, Any] = {}
+        self.callbacks: list[Callable[[], Any]] = []  # Called when the pass is complete.
+        self.state: dict[Any, Any] = {}  # What hooks keep for the length of the pass.
+
+    def will_run(self, node: Node) -> bool:
+        return node in self.waiting and (self.wanted is None or node in self.wanted)
 
     def run(self, roots: Sequence[Node], seeds: Sequence[Any]) -> dict[Node, Any]:
-        waiting, wanted, grads = self.waiting, self.wanted, {}
+        waiting, wanted, targets = self.waiting, self.wanted, self.targets or ()
+        grads: dict[Node, Any] = {}
         for root, seed in zip(roots, seeds):
             seed = fit_gradient(seed, root.spec, root)
             grads[root] = grads[root] + seed if root in grads else seed
         # Later nodes run first, and the count breaks ties, so that sums have a fixed order.
         ready = [(-node.sequence, -at, node) for at, node in enumerate(grads) if not waiting[node]]
-        heapq.heapify(ready)
-        count = 0
+        heapify(ready)
+        count, releases, is_watched = 0, not self.retain_graph, watcher is not None
         while ready:
-            node = heapq.heappop(ready)[2]
-            edges = needs = node.edges
-            if wanted is not None:
-                needs = tuple([edge if edge in wanted else None for edge in edges])
-            results = self._visit(node, grads, needs)
-            for edge, grad in zip(needs, results or (None,) * len(edges)):
+            node = heappop(ready)[2]
+            needs = node.edges
+            if wanted is not None and not wanted.issuperset(needs):
+                needs = tuple([edge if edge in wanted else None for edge in needs])
+            if node not in grads:
+                results = (None,) * len(needs)
+            elif node.hooks is None and any(needs) and node not in targets and not is_watched:
+                results = node.apply(grads.pop(node), needs)
+                if releases and node.saves_tensors:
+                    node.release()
+            else:
+                results = self._visit(node, grads, needs) or (None,) * len(needs)
+            for edge, grad in zip(needs, results):
                 if edge is None:
                     continue
                 if grad is not None:
                     if getattr(grad, "_spec", None) is not edge.spec:
                         grad = fit_gradient(grad, edge.spec, node)
                     grads[edge] = grads[edge] + grad if edge in grads else grad
-                waiting[edge] -= 1
-                if not waiting[edge]:
+                left = waiting[edge] = waiting[edge] - 1
+                if not left:
                     count += 1
-                    heapq.heappush(ready, (-edge.sequence, count, edge))
-            results = grad = None
+                    heappush(ready, (-edge.sequence, count, edge))
+            del results
+            grad = None
+        for callback in self.callbacks:
+            callback()
         return self.captured
 
     def _visit(self, node: Node, grads: dict[Node, Any], needs: Sequence[Any]) -> Any:
-        grad = grads.pop(node, None)
-        if grad is None:
-            return None
-        hooks = node.hooks
-        if hooks is not None:
-            grad = self._before(node, grad)
+        """Run a node that is a leaf or a target, or has hooks."""
+        grad, hooks = grads.pop(node), node.hooks
         is_leaf = type(node) is AccumulateGrad
-        if is_leaf if self.targets is None else node in self.targets:
-            if not self.accumulate:
-                self.captured[node] = grad
-            elif is_leaf and (leaf := node.leaf()) is not None:  # type: ignore[attr-defined]
-                # The references are this frame's and the argument of `getrefcount`.
-                accumulate_into(leaf, grad, is_unshared=sys.getrefcount(grad) == 2)
-                for hook in list(hooks.after_accumulate.values()) if hooks else ():
-                    hook(leaf)
-        if not is_leaf and not any(needs):
+        is_target = is_leaf if self.targets is None else node in self.targets
+        if not is_target and not any(needs):
             return None
-        results = () if is_leaf else node.apply(grad, needs)
         if hooks is not None:
-            results = _after(node, grad, results)
-        if not self.retain_graph:
-            node.release()
-        return results
+            grad = self._on_gradient(hooks, grad)
+        if is_target and not self.accumulate:
+            self.captured[node] = grad
+        if not (self.accumulate if is_leaf else any(needs)):
+            return None
+        if hooks is not None:
+            grad = _before(node, grad)
+        if not is_leaf:
+            results = node.apply(grad, needs) if watcher is None else watcher(node, grad, needs)
+            if not self.retain_graph:
+                node.release()
+            return results if hooks is None else _after(node, grad, results)
+        if (leaf := node.leaf()) is not None:  # type: ignore[attr-defined]
+            # The references are this frame's and the argument of `getrefcount`.
+            is_unshared = sys.getrefcount(grad) == 2
+            accumulate_into(leaf, grad, is_unshared)
+            for hook in list(hooks.after_accumulate.values()) if hooks else ():
+                hook(leaf)
+        return None if hooks is None else _after(node, grad, ())
 
-    def _before(self, node: Node, grad: Any) -> Any:
-        assert node.hooks is not None
-        for hook in list(node.hooks.on_gradient.values()):
+    def _on_gradient(self, hooks: Hooks, grad: Any) -> Any:
+        for hook in list(hooks.on_gradient.values()):
             grad = _checked_replacement(hook(grad), grad)
-        retainer = node.hooks.retained_by and node.hooks.retained_by()
+        retainer = hooks.retained_by and hooks.retained_by()
         if retainer is not None and (self.accumulate or self.targets is not None):
             retainer._grad = grad.clone() if retainer._grad is None else retainer._grad + grad
-        for hook in list(node.hooks.before.values()):
-            changed = hook(_as_tuple(node, grad))
-            if changed is not None and type(grad) is Gradients:
-                grad = Gradients({at: g for at, g in enumerate(changed) if g is not None})
-            elif changed is not None:
-                grad = _checked_replacement(changed[0], grad)
         return grad
+
+
+def _before(node: Node, grad: Any) -> Any:
+    assert node.hooks is not None
+    for hook in list(node.hooks.before.values()):
+        changed = hook(_as_tuple(node, grad))
+        if changed is not None and type(grad) is Gradients:
+            grad = Gradients({at: g for at, g in enumerate(changed) if g is not None})
+        elif changed is not None:
+            grad = _checked_replacement(changed[0], grad)
+    return grad
 
 
 def _as_tuple(node: Node, grad: Any) -> tuple[Any, ...]:

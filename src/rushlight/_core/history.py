@@ -14,6 +14,7 @@ from rushlight._core.operator import Operator
 from rushlight._core.spec import Spec
 from rushlight._core.state import local, tick
 from rushlight._core.storage import Version
+from rushlight._core.wrapped import Wrapped
 
 if TYPE_CHECKING:
     from rushlight._core.tensor import Tensor
@@ -35,9 +36,13 @@ class ViewLink:
     def current(self) -> Node | None:
         """Return the view's node, rebuilt if its base has a new history."""
         if self.base._node is not self.base_node and self.tracked:
-            with local.using(grad_enabled=True, session=None):
-                self.node = edge_of(replay(self.steps, self.base))
+            wrapped, layers = self.base._array, local.transforms[:0]
+            if type(wrapped) is Wrapped:
+                layers = (*local.transforms[: wrapped.level], wrapped.layer)
+            with local.using(grad_enabled=True, session=None, transforms=layers):
+                before, self.node = self.node, edge_of(replay(self.steps, self.base))
             self.base_node = self.base._node
+            _keep_retaining(before, self.node)
         return self.node
 
 
@@ -81,6 +86,27 @@ def version_of(tensor: Tensor) -> Version:
     return version
 
 
+def count_write(tensor: Tensor) -> None:
+    """Count a write that no operator made."""
+    version = version_of(tensor)
+    version.count, version.written_at = version.count + 1, tick()
+
+
+def alias_of(tensor: Tensor) -> Tensor:
+    """Return a tensor on the same memory and version counter, with no history."""
+    wrapped = tensor._array
+    return wrapped.layer.alias(tensor) if type(wrapped) is Wrapped else tensor._alias()
+
+
+def laid_out_as(values: Tensor, spec: Spec, offset: int) -> Tensor:
+    """Return a copy of `values` in a base's layout: the same steps select the same elements."""
+    if offset:
+        whole = values.new_empty(offset + spec.span).as_strided(spec.shape, spec.strides, offset)
+    else:
+        whole = values.new_empty_strided(spec.shape, spec.strides)
+    return (whole.conj() if spec.conj else whole).copy_(values)
+
+
 def check_writable(tensor: Tensor) -> None:
     """Refuse an in-place write, under grad mode, that autograd could not follow."""
     link, what = tensor._node, "a leaf Variable"
@@ -93,6 +119,11 @@ def check_writable(tensor: Tensor) -> None:
         link, what = link.base._node, "a view of a leaf Variable"
     if type(link) is AccumulateGrad:
         raise RuntimeError(f"{what} that requires grad is being used in an in-place operation")
+    if link is not None and link.refuses_writes:
+        raise RuntimeError(
+            f"a result of {link.public()[0].name()} is a view and is being modified inplace, "
+            f"which would bypass the custom backward. Clone the result first."
+        )
 
 
 class CopySlices(Node):
@@ -102,13 +133,8 @@ class CopySlices(Node):
 
     def apply(self, grad: Any, needs: Sequence[Any]) -> Sequence[Any]:
         write, steps, offset = self.saved
-        spec: Spec = self.spec
-        # The gradient takes the base's layout, so that the same steps select the same elements.
-        if offset:
-            whole = grad.new_empty(offset + spec.span).as_strided(spec.shape, spec.strides, offset)
-        else:
-            whole = grad.new_empty_strided(spec.shape, spec.strides)
-        part = replay(steps, whole.copy_(grad))
+        whole = laid_out_as(grad, self.spec, offset)
+        part = replay(steps, whole)
         own, *others = write.apply(part.clone(), needs)
         if needs[0]:
             part.zero_() if own is None else part.copy_(_real_unless_complex(own, part))
@@ -126,18 +152,23 @@ def set_history(tensor: Tensor, node: Node, link: Any) -> None:
     """Make `node` the history of `tensor`, whose `_node` was `link` before it was overwritten."""
     if type(link) is ViewLink:
         tensor._node, base = link, link.base
-        saved = (node, link.steps, _offset_for_replay(link))
+        saved = (node, link.steps, offset_for_replay(link.base, link.steps))
         tensor, link, node = base, base._node, CopySlices((), base._spec, saved)
         node.edges = (link, *saved[0].edges[1:])
     tensor._node = node
-    if link is not None and link.hooks is not None and link.hooks.retained_by is not None:
-        node.ensure_hooks().retained_by, link.hooks.retained_by = link.hooks.retained_by, None
+    _keep_retaining(link, node)
 
 
-def _offset_for_replay(link: ViewLink) -> int:
+def _keep_retaining(old: Node | None, new: Node | None) -> None:
+    """`retain_grad` follows a tensor to its new history."""
+    if old and new and old.hooks is not None and old.hooks.retained_by is not None:
+        new.ensure_hooks().retained_by, old.hooks.retained_by = old.hooks.retained_by, None
+
+
+def offset_for_replay(base: Tensor, steps: Steps) -> int:
     """Only `as_strided` counts from the start of the storage, and so needs the base's offset."""
-    if any(op.name == "as_strided" for op, _, _ in unroll(link.steps)):
-        return link.base.storage_offset()
+    if any(op.name == "as_strided" for op, _, _ in unroll(steps)):
+        return base.storage_offset()
     return 0
 
 
@@ -150,9 +181,11 @@ def run_write(op: Operator, run: Callable[..., Any], args: Sequence[Any]) -> Any
                 version = tensor._version_counter or version_of(tensor)
                 versions.append((version, version.count))
     result = run(*args)
-    now = tick()
     for version, count in versions:
-        version.count, version.written_at = count + 1, now
+        # If `run` counted the write, nodes that it made afterwards have saved the new values.
+        if version.count == count:
+            version.written_at = tick()
+        version.count = count + 1
     return result
 
 
@@ -161,17 +194,18 @@ def write_with_history(op: Operator, run: Callable[..., Any], args: Sequence[Any
     assert op.functional is not None
     self, code = args[0], op.functional.code
     check_writable(self)
-    link = self._node
-    # The derivative must see the old values, wherever `self` appears among the arguments.
-    keeps_values = any(arg is self and at in code.saved_arguments for at, arg in enumerate(args))
-    before = self.clone() if keeps_values else self._alias()
-    before._node = edge_of(self)
+    version = version_of(self)
+    # The derivative must see the old values of each argument that shares memory with `self`.
+    before = list(args)
+    for at in code.saved_arguments:
+        if getattr(args[at], "_version_counter", None) is version:
+            before[at] = args[at].clone()
+            before[at]._node = edge_of(args[at])
     run_write(op, run, args)
-    self._node = None
-    try:
-        code.record(self, *[before if arg is self else arg for arg in args])
-    finally:
-        node, self._node = self._node, link
+    result = alias_of(self)
+    node = code.record(result, *before)
     if node is not None:
-        set_history(self, node, link)
+        for observer in local.node_observers:
+            observer(node)
+        set_history(self, node, self._node)
     return self

@@ -22,6 +22,8 @@ class RemovableHandle:
 
     def __init__(self, hooks: dict[int, Any], *, extra_dict: Any = None) -> None:
         self.id = tick()
+        while self.id in hooks:  # Hooks that were unpickled keep another process's numbers.
+            self.id = tick()
         extras = extra_dict if isinstance(extra_dict, list) else [extra_dict]
         self._holders = [hooks, *(extra for extra in extras if extra is not None)]
 
@@ -60,6 +62,8 @@ class Node:
     __slots__ = ("__weakref__", "edges", "hooks", "saved", "sequence", "spec")
     # Whether `reached` must be called before the engine looks at the edges.
     is_lazy = False
+    refuses_writes = False  # Whether writing to the result in place is an error.
+    saves_tensors = True  # False for classes that never have anything to release.
 
     def __init__(self, edges: tuple[Node | None, ...], spec: Any, saved: Any = ()) -> None:
         self.edges = edges
@@ -77,7 +81,7 @@ class Node:
 
     def release(self) -> None:
         """Drop saved tensors. A node that has none can run again."""
-        if self.saved and holds_tensors(self.saved):
+        if self.saved and (type(self.saved) is not tuple or holds_tensors(self.saved)):
             self.saved = None
 
     def unpack(self) -> tuple[Any, ...]:
@@ -87,8 +91,15 @@ class Node:
                 f"Trying to backward through the graph a second time: the tensors that "
                 f"{self.name()} saved were freed by the first. Pass retain_graph=True to that one."
             )
+        if type(self.saved) is not tuple:
+            return self.saved.unpack()  # Saved-tensor hooks have taken them away.
         self._check_unwritten(self.saved)
         return self.saved
+
+    def check_saved(self) -> None:
+        """Raise if a saved tensor was overwritten. What hooks have packed is theirs to keep."""
+        if type(self.saved) is tuple:
+            self._check_unwritten(self.saved)
 
     def _check_unwritten(self, values: Sequence[Any]) -> None:
         for value in values:
@@ -129,8 +140,11 @@ class Node:
     def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
         return add_hook(self.ensure_hooks().before, hook)
 
+    def _sequence_nr(self) -> int:
+        return self.sequence
+
     def __repr__(self) -> str:
-        return f"<{self.name()} object at {id(self):#x}>"
+        return f"<{type(self).__name__} object at {id(self):#x}>"
 
 
 def holds_tensors(values: Sequence[Any]) -> bool:
@@ -156,6 +170,7 @@ class Output(Node):
     """The history of one result of an operator that has several. It saves its position."""
 
     __slots__ = ()
+    saves_tensors = False
 
     def apply(self, grad: Any, needs: Sequence[Any]) -> Sequence[Any]:
         return (Gradients({self.saved[0]: grad}),)
@@ -173,6 +188,9 @@ class AccumulateGrad(Node):
         super().__init__((), leaf._spec)
         self.leaf = weakref.ref(leaf)
         self.sequence = 1 << 62  # Runs as soon as its gradient is complete.
+
+    def name(self) -> str:
+        return "torch::autograd::AccumulateGrad"
 
     @property
     def variable(self) -> Tensor | None:

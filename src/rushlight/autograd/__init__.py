@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight._api.modes import enable_grad, no_grad, set_grad_enabled
+from rushlight._api.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
 from rushlight._capture import backward as _passes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
+from rushlight.autograd import function, grad_mode
+from rushlight.autograd.function import Function
+from rushlight.autograd.gradcheck import gradcheck, gradgradcheck
+from rushlight.autograd.variable import Variable
 
-__all__ = ["backward", "enable_grad", "grad", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "Function", "Variable", "backward", "enable_grad", "grad", "gradcheck", "gradgradcheck",
+    "inference_mode", "no_grad", "set_grad_enabled",
+]  # fmt: skip
 
 
 def backward(
@@ -29,7 +36,9 @@ def grad(
     grad_outputs: Any = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
+    only_inputs: bool = True,
     allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
     """Return the gradients of `outputs` with respect to `inputs`, leaving `.grad` alone."""
