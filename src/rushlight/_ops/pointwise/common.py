@@ -15,11 +15,16 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.pointwise.family import ORDERED, Promote, pointwise
 
 
+def check_some_tensor(*operands: Any) -> None:
+    if not any(isinstance(operand, (Tensor, Spec)) for operand in operands):
+        raise TypeError(f"at least one operand must be a tensor, got {operands}")
+
+
 def elementwise(schema: str, numpy: Callable[..., Any], doc: str, **options: Any) -> Operator:
     """Declare a pointwise primitive that needs no checks beyond those of its family."""
 
     def check(*specs: Any) -> None:
-        pass
+        check_some_tensor(*specs)
 
     check.__doc__ = doc
     return pointwise(schema, numpy=numpy, **options)(check)
@@ -58,8 +63,8 @@ def flat(op: Operator, inputs: str = "self") -> Operator:
 
 def as_tensors(*operands: Any) -> list[Tensor]:
     """Turn the numbers among a decomposition's promoted operands into 0-dim tensors."""
-    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
-    like = tensors[0] if tensors else aten.empty((), dtype=dtypes.result_type(operands))
+    check_some_tensor(*operands)
+    like = next(operand for operand in operands if isinstance(operand, Tensor))
     return [x if isinstance(x, Tensor) else like.new_full((), x) for x in operands]
 
 

@@ -17,7 +17,7 @@ Step = Callable[[Array, int, Array, Array], Array]
 
 
 def _by_recurrence(first: Callable[[Array], Array], step: Step, x: Array, degree: Array) -> Array:
-    """Raise the degree of all elements together, dropping each when it is done or has overflowed."""
+    """Raise all degrees together, dropping each element when it is done or has overflowed."""
     result = np.where(degree == 0, 1, np.where(degree > 0, first(x), 0))
     at, k = np.flatnonzero(degree > 1), 1
     x, degree, last, before = x[at], degree[at], result[at], np.ones_like(result[at])

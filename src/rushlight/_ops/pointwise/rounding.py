@@ -110,6 +110,11 @@ def _refuse_zero(divisor: Any) -> None:
         raise RuntimeError("ZeroDivisionError: integer division or modulo by zero")
 
 
+def _dividend(self: Any, other: Any) -> Any:
+    """Return `self`, as a tensor if both operands are numbers."""
+    return self if isinstance(self, Tensor) or isinstance(other, Tensor) else aten.full((), self)
+
+
 def _divisor(self: Any, other: Any) -> Any:
     """Return `other`, checked as it will be after promotion, which may wrap it around to zero."""
     dtype = dtypes.result_type((self, other))
@@ -183,7 +188,7 @@ _DIVISION: dict[str, Any] = {
 @fused("floor_divide(Tensor self, Tensor other) -> Tensor", **_DIVISION | {"tags": "pointwise"})
 def floor_divide(self: Any, other: Any) -> Tensor:
     """Return `input / other`, rounded down."""
-    return _floor_div(self, _divisor(self, other))
+    return _floor_div(_dividend(self, other), _divisor(self, other))
 
 
 @fused("remainder.Tensor(Tensor self, Tensor other) -> Tensor", **_DIVISION)
@@ -227,10 +232,10 @@ def div_by_mode(self: Any, other: Any, rounding_mode: str | None) -> Tensor:
             f"expected rounding_mode to be one of None, 'trunc', or 'floor', got {rounding_mode!r}"
         )
     if rounding_mode == "floor":
-        return _floor_div(self, _divisor(self, other))
+        return floor_divide(self, other)
     if dtypes.result_type((self, other)).is_floating_point:
         return div(self, other).trunc()  # A narrow float's quotient is rounded first.
-    return _trunc_div(self, _divisor(self, other))
+    return _trunc_div(_dividend(self, other), _divisor(self, other))
 
 
 @div_by_mode.derivative("self")

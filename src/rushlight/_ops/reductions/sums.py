@@ -60,6 +60,8 @@ def sum_to_size(self: Tensor, size: Sequence[int]) -> Tensor:
     lead, shape = self.ndim - len(size), self._spec.shape
     if lead < 0 or any(n not in (1, full) for n, full in zip(size, shape[lead:])):
         raise RuntimeError(f"size {list(size)} is not expandable to size {list(shape)}")
+    if not size:
+        return sum_dims(self, None)
     stretched = [at for at, n in enumerate(size, lead) if n != shape[at]]
     if not stretched:
         return sum_dims(self, tuple(range(lead))) if lead else self
