@@ -1,30 +1,139 @@
-"""`tensor[index]`, as calls to operators."""
+"""`tensor[index]`, as calls to operators: views for the basic indices, then one lookup."""
 
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from rushlight._api.values import tensor
+from rushlight._core import dtypes
+from rushlight._core.arguments import NUMBERS
 from rushlight._core.overloads import aten
+from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, method
+from rushlight._ops.indexing.advanced import MASK_DTYPES, index, index_put_
+from rushlight._ops.shapes.slices import select, slice_of
+
+_BASIC = frozenset({int, slice, bool, type(None), type(...)})
+_LONGEST_LIST_AS_TUPLE = 31
 
 
-@method
-def __getitem__(self: Tensor, index: Any) -> Tensor:
-    items = index if type(index) is tuple else (index,)
-    result, dim = self, 0
-    for at, item in enumerate(items):
-        if item is None:
-            result, dim = result.unsqueeze(dim), dim + 1
+def _items(key: Any) -> Sequence[Any]:
+    """Return the parts of a subscript. A short list of anything but numbers counts as a tuple."""
+    if isinstance(key, tuple):
+        return key
+    if isinstance(key, list) and len(key) <= _LONGEST_LIST_AS_TUPLE:
+        for item in key:
+            if item is None or item is ... or isinstance(item, (Tensor, Sequence, slice, np.ndarray)):
+                return key
+    return (key,)
+
+
+def _normalised(item: Any, self: Tensor) -> Any:
+    """Return any other index as an integer, a truth value or a tensor."""
+    if isinstance(item, (Sequence, np.ndarray)) and not isinstance(item, (str, bytes)):
+        listed, item = not isinstance(item, np.ndarray), tensor(item, device=self.device)
+        if item.dtype not in MASK_DTYPES and (listed or not item.dtype.is_inexact):
+            item = item.long()
+    if isinstance(item, Tensor):
+        if item._spec.ndim or item.dtype.is_inexact:
+            return item
+        if item.dtype in MASK_DTYPES:
+            return bool(item)
+        # A batched or meta integer has no one value, so it is looked up like any other tensor.
+        batched = local.transforms and not item._spec.plain
+        return item if batched or item.is_meta else item.item()
+    if isinstance(item, np.bool_):
+        return bool(item)
+    if not hasattr(item, "__index__"):
+        raise IndexError(
+            f"only integers, slices (`:`), ellipsis (`...`), None and long or byte Variables are "
+            f"valid indices (got {type(item).__name__})"
+        )
+    return operator.index(item)
+
+
+def _dims_taken(item: Any) -> int:
+    kind = type(item)
+    if kind in _BASIC:
+        return kind is int or kind is slice
+    return item._spec.ndim if item._spec.dtype in MASK_DTYPES else 1
+
+
+def _sliced(self: Tensor, dim: int, part: slice) -> Tensor:
+    start, stop, step = part.start, part.stop, part.step
+    if step is None:
+        return slice_of.call(self, dim, start, stop)
+    if step <= 0:
+        raise ValueError("step must be greater than zero")
+    return slice_of.call(self, dim, start, stop, step)
+
+
+def _apply_basic(self: Tensor, key: Any) -> tuple[Tensor, tuple[Tensor | None, ...]]:
+    """Return the view that the basic indices give, and the tensors to index that with."""
+    items = [x if type(x) in _BASIC else _normalised(x, self) for x in _items(key)]
+    unnamed = self._spec.ndim - sum(map(_dims_taken, items))
+    if unnamed < 0:
+        raise IndexError(f"too many indices for tensor of dimension {self.ndim}")
+    indices: list[Tensor | None] = []
+    dim = covered = 0  # `covered` counts the dimensions that `indices` accounts for.
+    for item in items:
+        kind = type(item)
+        if kind is int:
+            self = select.call(self, dim, item)
+        elif kind is slice:
+            if item.start is not None or item.stop is not None or item.step is not None:
+                self = _sliced(self, dim, item)
+            dim += 1
+        elif item is None:
+            self, dim = self.unsqueeze(dim), dim + 1
         elif item is ...:
-            dim = result.ndim - sum(later is not None for later in items[at + 1 :])
-        elif type(item) is slice:
-            result, dim = aten.slice(result, dim, item.start, item.stop, item.step or 1), dim + 1
+            dim, unnamed = dim + unnamed, 0
         else:
-            result = result.select(dim, operator.index(item))
-    return aten.alias(self) if result is self else result
+            if kind is bool:
+                self, item = self.unsqueeze(dim), self.new_zeros(int(item), dtype=dtypes.int64)
+            indices += [None] * (dim - covered) + [item]
+            dim = covered = dim + _dims_taken(item)
+    return self, tuple(indices)
 
 
 @method
-def __setitem__(self: Tensor, index: Any, value: Any) -> None:
-    self[index].copy_(value) if isinstance(value, Tensor) else self[index].fill_(value)
+def __getitem__(self: Tensor, key: Any) -> Tensor:
+    kind = type(key)
+    if kind is int:
+        return select.call(self, 0, key)
+    if kind is slice:
+        return _sliced(self, 0, key)
+    view, indices = _apply_basic(self, key)
+    if indices:
+        return index.code.boxed(view, indices)
+    return aten.alias(self) if view is self else view
+
+
+@method
+def __setitem__(self: Tensor, key: Any, value: Any) -> None:
+    if not isinstance(value, (Tensor, *NUMBERS, np.generic)):
+        raise TypeError(f"can't assign a {type(value).__name__} to a tensor of {self.dtype}")
+    view, indices = (select.call(self, 0, key), ()) if type(key) is int else _apply_basic(self, key)
+    if not isinstance(value, Tensor):
+        if not indices:
+            view.fill_(value)
+            return
+        value = view.new_full((), value)
+    # Leading dimensions of size 1 may be in excess; with tensor indices they make no difference.
+    while value._spec.shape[:1] == (1,) and (indices or value._spec.ndim > view._spec.ndim):
+        value = value.squeeze(0)
+    if indices:
+        index_put_.code.boxed(view, indices, value, False)
+    elif value._spec.ndim:
+        view.copy_(value)
+    else:
+        view.fill_(value)
+
+
+@method
+def __delitem__(self: Tensor, key: Any) -> None:
+    raise TypeError("Tensor does not support deleting items")

@@ -38,9 +38,13 @@ class Generator:
         self._bits.state = np.random.RandomState(seed % 2**32).get_state(legacy=False)  # type: ignore[assignment]
         self.cached_normal: float | None = None
 
-    def words(self, count: int) -> np.ndarray:
+    def words(self, size: Any) -> np.ndarray:
         """Draw 32-bit words. For array kernels, which run in program order."""
-        return self._stream.integers(1 << 32, size=count, dtype=np.uint32)
+        return self._stream.integers(1 << 32, size=size, dtype=np.uint32)
+
+    def double_words(self, size: Any) -> np.ndarray:
+        """Draw 64-bit words, each from two of the stream with the high half first."""
+        return self._stream.integers(1 << 64, size=size, dtype=np.uint64)
 
     def manual_seed(self, seed: int) -> Generator:
         seed = int(seed)

@@ -20,6 +20,7 @@ from rushlight._ops.declare import composite, primitive
 Shape = Sequence[int]
 # The keyword arguments of every factory. Entry points add `requires_grad` to any that has them.
 OPTIONS = "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
+LONG_OPTIONS = OPTIONS.replace("dtype=None", "dtype=long")
 FORMAT = "MemoryFormat? memory_format=None"
 
 

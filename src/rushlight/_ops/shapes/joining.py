@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from rushlight._core import devices, dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import fused
+from rushlight._ops.declare import composite, fused
 
 
 def _is_ignored(spec: Spec) -> bool:
     """An empty vector may be joined to anything."""
     return spec.shape == (0,)
+
+
+def format_of(tensors: Sequence[Tensor]) -> devices.MemoryFormat | None:
+    """Return the channels-last format that all the tensors have, if they have one."""
+    last = devices.channels_last_3d if tensors[0].ndim == 5 else devices.channels_last
+    return last if all(not x.is_contiguous() and x.is_contiguous(last) for x in tensors) else None
 
 
 @fused(
@@ -45,9 +52,7 @@ def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
             )
     sizes = [piece.shape[dim] for piece in pieces]
     shape[dim] = sum(sizes)
-    last = devices.channels_last
-    keeps_channels_last = all(x.is_contiguous(last) and not x.is_contiguous() for x in pieces)
-    layout = last if keeps_channels_last else None
+    layout = format_of(pieces)
     result = aten.empty(shape, dtype=dtype, device=pieces[0].device, memory_format=layout)
     for place, piece in zip(result.split_with_sizes(sizes, dim), pieces):
         place.copy_(piece)
@@ -79,3 +84,52 @@ def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
 
 
 stack.derivative("tensors")(lambda grad, dim: grad.unbind(dim))
+
+
+def _pieces(make: Any) -> list[tuple[Any, ...]]:
+    return [([make(2, 3), make(2, 3)],), ([make(2), make(2)],)]
+
+
+def _not_empty(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+    if not tensors:
+        raise RuntimeError("expects a non-empty TensorList")
+    return tensors
+
+
+@composite("hstack(Tensor[] tensors) -> Tensor", samples=_pieces)
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join vectors end to end, or anything else along its second dimension."""
+    pieces = aten.atleast_1d(_not_empty(tensors))
+    return cat(pieces, 0 if pieces[0].ndim == 1 else 1)
+
+
+@composite("vstack(Tensor[] tensors) -> Tensor", aliases="row_stack", samples=_pieces)
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their first dimension. A vector counts as a row."""
+    return cat(aten.atleast_2d(_not_empty(tensors)), 0)
+
+
+@composite("dstack(Tensor[] tensors) -> Tensor", samples=_pieces)
+def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their third dimension, which they are given if they lack it."""
+    return cat(aten.atleast_3d(_not_empty(tensors)), 2)
+
+
+@composite("column_stack(Tensor[] tensors) -> Tensor", samples=_pieces)
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their second dimension. A vector counts as a column."""
+    return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in _not_empty(tensors)], 1)
+
+
+@composite(
+    "cartesian_prod(Tensor[] tensors) -> Tensor",
+    samples=lambda make: [([make(2), make(3)],)],
+    tags="maybe_aliasing_or_mutating",
+)
+def cartesian_prod(tensors: Sequence[Tensor]) -> Tensor:
+    """Return a row for each way of choosing one element from every vector."""
+    if any(tensor.ndim != 1 for tensor in tensors):
+        raise RuntimeError(f"expects 1D vectors, got shapes {[list(x.shape) for x in tensors]}")
+    if len(tensors) == 1:
+        return tensors[0]
+    return stack(aten.meshgrid(tensors), -1).flatten(0, -2)

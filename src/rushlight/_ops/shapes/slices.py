@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
-from rushlight._core.plans import View
+from rushlight._core.plans import Plan, View, make_view
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, view
@@ -21,6 +23,7 @@ def _existing(self: Any, dim: int) -> int:
 
 @view(
     "select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)",
+    runtime="index",
     samples=lambda make: [(make(3, 4), 1, -1), (make(3), 0, 1)],
     tags="core",
 )
@@ -33,6 +36,22 @@ def select(self: Spec, dim: int, index: int) -> View:
         )
     spec = self.viewed(shape[:dim] + shape[dim + 1 :], strides[:dim] + strides[dim + 1 :])
     return View(spec, index % shape[dim] * strides[dim])
+
+
+def _select_plan(source: Spec, dim: int, index: int) -> Plan:
+    """One plan serves every index, since only the offset depends on it."""
+    spec = select.body(source, dim, index).spec
+    size, stride = source.shape[dim], source.strides[dim]
+
+    def plan(self: Tensor, dim: int, index: int) -> Tensor:
+        if not -size <= index < size:
+            select.body(source, dim, index)
+        return make_view(self, spec, index % size * stride)
+
+    return plan
+
+
+select.make_plan = _select_plan
 
 
 @select.derivative("self")
@@ -61,6 +80,7 @@ select_backward.derivative("grad_output")(lambda grad, dim, index: grad.select(d
     "slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1)"
     " -> Tensor(a)",
     variants="",
+    runtime="start end",
     samples=lambda make: [(make(3, 6), 1, 1, -1, 2), (make(3), 0, 5)],
     tags="core",
 )
@@ -72,6 +92,25 @@ def slice_of(self: Spec, dim: int, start: int | None, end: int | None, step: int
     chosen = range(shape[dim])[start:end:step]
     shape[dim], strides[dim] = len(chosen), strides[dim] * step
     return View(self.viewed(shape, strides), chosen.start * self.strides[dim])
+
+
+def _slice_plan(source: Spec, dim: int, start: int | None, end: int | None, step: int) -> Plan:
+    """One plan serves all bounds, with a spec for each length."""
+    slice_of.body(source, dim, start, end, step)
+    positions, stride = range(source.shape[dim]), source.strides[dim]
+
+    @functools.lru_cache(64)
+    def spec_of(length: int) -> Spec:
+        return slice_of.body(source, dim, 0, length * step, step).spec
+
+    def plan(self: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
+        chosen = positions[start:end:step]
+        return make_view(self, spec_of(len(chosen)), chosen.start * stride)
+
+    return plan
+
+
+slice_of.make_plan = _slice_plan
 
 
 @slice_of.derivative("self")
@@ -119,6 +158,17 @@ def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     if not 0 <= length <= size - start:
         raise RuntimeError(f"start ({start}) + length ({length}) exceeds dimension size ({size})")
     return slice_of.code.boxed(self, dim, start, start + length, 1)
+
+
+@composite(
+    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)",
+    samples=lambda make: [(make(3, 6), 1, make(dtype=dtypes.int64, low=0, high=3), 3)],
+)
+def narrow_from_tensor(self: Tensor, dim: int, start: Tensor, length: int) -> Tensor:
+    """Return the view of `length` positions of `dim` from `start`."""
+    if start.ndim or start.dtype.kind is not dtypes.Kind.INTEGER:
+        raise RuntimeError(f"start must be an 0-dim integral Tensor, got {start._spec}")
+    return narrow.body(self, dim, start.item(), length)
 
 
 @view(
