@@ -191,7 +191,8 @@ def cases_of(op: Operator) -> list[Case]:
             else:
                 cases.append(case)
                 accepted.add(index)
-    for index in refusals.keys() - accepted:
+    # An in-place form shares its samples, and cannot take those whose result is larger than `self`.
+    for index in () if cases and op.functional else refusals.keys() - accepted:
         error = refusals[index]
         raise Violation(f"sample {index} runs under no dtype: {error!r}") from error
     if not cases:

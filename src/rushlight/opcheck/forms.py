@@ -1,4 +1,4 @@
-"""The forms of one operator agree: its schema's text, its entry points, its shape rule, its list."""
+"""The forms of one operator agree: schema text, entry points, shape rule and list form."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def _on_meta(tensor: Tensor) -> Tensor:
     stand_in = tensor._alias()
     stand_in._array, stand_in._spec = None, tensor._spec.replace(device=META)
     stand_in._storage = type(storage)(None, storage.nbytes, META)
-    return stand_in
+    return stand_in.requires_grad_(tensor.requires_grad)
 
 
 def meta_outputs(case: Case) -> list[Any] | None:
@@ -120,7 +120,7 @@ def _loop(op: Operator, *args: Any) -> Any:
 
 
 def _with_gradients(case: Case, function: Any, step: int) -> Sequence[Any]:
-    """Return the outputs, whether each has a history, and the gradients of every `step`th source."""
+    """Return the outputs, which have a history, and the gradients of every `step`th source."""
     sources = list(case.sources)
     sources[::step] = as_leaves(sources[::step])
     outputs = case.call(case.arguments(sources), function)

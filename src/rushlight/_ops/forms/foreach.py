@@ -231,7 +231,7 @@ def _writer(reference: Operator) -> Callable[..., Any]:
 
 
 def derive_foreach(reference: Operator, head: str, arguments: str, **options: Any) -> Operator:
-    """Register the member `head(arguments)`. It writes to its first list if its name ends in `_`."""
+    """Register the member `head(arguments)`. A name that ends in `_` writes to the first list."""
     writes = head.partition(".")[0].endswith("_")
     schema = parse_schema(f"{head}({arguments}) -> Tensor[]")
     mapping = Mapping(schema.arguments, reference, writes)

@@ -28,6 +28,7 @@ MIN_ELEMENTS = 4
 _MAX_MEAN_SIZE = 4096
 _MAX_BYTES = 1 << 21  # Of one buffer.
 _EVERYTHING = itertools.repeat(...)
+_node_of = operator.attrgetter("_node")
 _exhaust = collections.deque(maxlen=0).extend  # type: ignore[var-annotated]
 
 
@@ -102,7 +103,7 @@ def _common_layout(lists: Sequence[Sequence[Tensor]], in_rows: bool = False) -> 
         return None
     if local.grad_enabled:
         for tensors in lists:
-            if any([t._node for t in tensors]) and any(map(edge_of, tensors)):
+            if any(map(_node_of, tensors)) and any(map(edge_of, tensors)):
                 return None
     return _layout_of(tuple(specs), in_rows)
 
@@ -112,12 +113,15 @@ def _memory_of(tensors: Sequence[Tensor]) -> list[Any]:
     return [id(t._array) if (s := t._storage) is None else s.exposed or s for t in tensors]
 
 
+def _are_same(tensors: Sequence[Tensor], others: Sequence[Tensor]) -> bool:
+    return len(tensors) == len(others) and all(map(operator.is_, tensors, others))
+
+
 def _is_order_free(written: Sequence[Tensor], read: Sequence[Sequence[Tensor]]) -> bool:
     """Return whether no element could see what the loop writes for another."""
     blocks = set(_memory_of(written))
     return len(blocks) == len(written) and all(
-        blocks.isdisjoint(_memory_of(tensors)) or all(map(operator.is_, tensors, written))
-        for tensors in read
+        blocks.isdisjoint(_memory_of(tensors)) or _are_same(tensors, written) for tensors in read
     )
 
 
@@ -162,7 +166,7 @@ class _Elementwise:
             promotes = layout.has_0_dim and tensor.dtype is not layout.spec.dtype
             if promotes or not tensor._spec.plain or (local.grad_enabled and tensor.requires_grad):
                 return MISSING
-        if self.writes and not _is_order_free(lists[0], [*lists[1:], shared * 2]):
+        if self.writes and not _is_order_free(lists[0], [*lists[1:], shared]):
             return MISSING
         for at in self.listed:
             if at not in packed:
