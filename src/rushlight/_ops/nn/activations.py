@@ -1,0 +1,387 @@
+"""Activation functions. The common ones have an operator for their gradient, so it is one pass."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rushlight._compiler.loops import apply
+from rushlight._core import dtypes
+from rushlight._core.operator import Operator
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec, wrap_dim
+from rushlight._core.tensor import Tensor
+from rushlight._ops.declare import Declare, composite, fused
+from rushlight._ops.pointwise.family import REAL, pointwise
+
+_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+_GELU_CUBIC, _GELU_SLOPE = 0.044715, math.sqrt(2 / math.pi)
+
+
+def _activation(schema: str, variants: str = "", **options: Any) -> Declare:
+    """Declare a pointwise operator whose in-place form is offered just as it is itself."""
+
+    def decorate(function: Any) -> Operator:
+        op = pointwise(schema, variants=variants, **{"accepts": "float"} | options)(function)
+        if op.in_place is not None:
+            op.in_place.variants = op.variants
+        return op
+
+    return decorate
+
+
+def _gradient(schema: str, *arguments: Any, **options: Any) -> Declare:
+    """Declare an activation's gradient. `arguments` follow the two tensors in its sample."""
+    options.setdefault("samples", lambda make: [(make(3, 4), make(3, 4), *arguments)])
+    return _activation(schema, in_place=False, **options)
+
+
+@_activation(
+    "relu(Tensor self) -> Tensor",
+    "function method",
+    numpy=lambda self: np.maximum(self, 0),
+    scalar=lambda self: apply("max", self, 0),
+    accepts=REAL,
+    tags="core",
+)
+def relu(self: Spec) -> None:
+    """Return each element, or 0 if it is negative."""
+
+
+@_activation(
+    "threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor",
+    "function",
+    accepts=REAL,
+    samples=lambda make: [(make(3, 4), 0.5, -1)],
+)
+def threshold(self: Tensor, threshold: Any, value: Any) -> Tensor:
+    """Return each element, or `value` if it is not above `threshold`."""
+    return aten.where(self <= self.new_full((), threshold), self.new_full((), value), self)
+
+
+@_gradient("threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor", 0)
+def threshold_backward(grad_output: Tensor, self: Tensor, threshold: Any) -> Tensor:
+    """Return the gradient where `self` is above `threshold`, and 0 elsewhere."""
+    return aten.where(self <= threshold, 0, grad_output)
+
+
+relu.derivative("self")(lambda grad, result: aten.threshold_backward(grad, result, 0))
+threshold.derivative("self")(
+    lambda grad, self, threshold: threshold_backward(grad, self, threshold)
+)
+
+
+@_activation("leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor", tags="core")
+def leaky_relu(self: Tensor, negative_slope: Any) -> Tensor:
+    """Return each element, times `negative_slope` if it is negative."""
+    return aten.where(self > 0, self, self * negative_slope)
+
+
+@_gradient(
+    "leaky_relu_backward(Tensor grad_output, Tensor self, Scalar negative_slope,"
+    " bool self_is_result) -> Tensor",
+    0.1,
+    False,
+)
+def leaky_relu_backward(
+    grad_output: Tensor, self: Tensor, negative_slope: Any, self_is_result: bool
+) -> Tensor:
+    """Return the gradient of `leaky_relu`'s input."""
+    if self_is_result and negative_slope < 0:
+        raise RuntimeError(f"the result does not tell the input's sign for slope {negative_slope}")
+    return aten.where(self > 0, grad_output, grad_output * negative_slope)
+
+
+@leaky_relu.derivative("self")
+def _leaky_relu_gradient(grad: Tensor, self: Tensor, negative_slope: Any) -> Tensor:
+    return leaky_relu_backward(grad, self, negative_slope, False)
+
+
+@fused(
+    "prelu(Tensor self, Tensor weight) -> Tensor",
+    autocast="lower",
+    samples=lambda make: [(make(2, 3, 4), make(3)), (make(4), make(1)), (make(), make())],
+)
+def prelu(self: Tensor, weight: Tensor) -> Tensor:
+    """Return each element, times its channel's `weight` if it is negative."""
+    channels = self.shape[1] if self.ndim > 1 else 1
+    if weight.ndim > 1 or weight.numel() not in (1, channels):
+        raise RuntimeError(
+            f"weight must be a scalar or hold one slope for each of {channels} channels, "
+            f"got shape {list(weight.shape)}"
+        )
+    if weight.dtype is not self.dtype or not self.is_floating_point():
+        raise RuntimeError(f"expected one floating dtype, got {self.dtype} and {weight.dtype}")
+    slope = weight.reshape((-1, *[1] * (self.ndim - 2)) if self.ndim else ())
+    return aten.where(self > 0, self, self * slope)
+
+
+@composite(
+    "rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.33333333333333331,"
+    " bool training=False, Generator? generator=None) -> Tensor",
+    variants="function",
+    in_place=True,
+    tags="nondeterministic_seeded",
+    samples=lambda make: [(make(3, 4),), (make(3, 4), 0.1, 0.2, True)],
+)
+def rrelu(self: Tensor, lower: Any, upper: Any, training: bool, generator: Any) -> Tensor:
+    """Scale negative elements by random slopes in training, and otherwise by the mean slope."""
+    if not -math.inf < lower <= upper < math.inf:
+        raise RuntimeError(f"the bounds must be finite and in order, got {lower} and {upper}")
+    if not training:
+        return leaky_relu(self, (lower + upper) / 2)
+    slopes = aten.empty_like(self).uniform_(lower, upper, generator=generator)
+    return aten.where(self > 0, self, self * slopes)
+
+
+assert rrelu.in_place is not None
+rrelu.in_place.variants = rrelu.variants
+
+
+@_activation(
+    "hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor",
+    accepts=REAL,
+    tags="core",
+)
+def hardtanh(self: Tensor, min_val: Any, max_val: Any) -> Tensor:
+    """Return each element limited to the range from `min_val` to `max_val`."""
+    if not self.is_floating_point():
+        min_val, max_val = int(min_val), int(max_val)
+        if self.dtype is dtypes.uint8 and min(min_val, max_val) < 0:
+            raise RuntimeError(f"an unsigned type cannot have negative limits, got {min_val}")
+    return self.clamp(min_val, max_val)
+
+
+@_activation("relu6(Tensor self) -> Tensor", accepts=REAL)
+def relu6(self: Tensor) -> Tensor:
+    """Return each element limited to the range from 0 to 6."""
+    return self.clamp(0, 6)
+
+
+@_gradient(
+    "hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor",
+    -1,
+    1,
+)
+def hardtanh_backward(grad_output: Tensor, self: Tensor, min_val: Any, max_val: Any) -> Tensor:
+    """Return the gradient where `self` is strictly inside the range, and 0 elsewhere."""
+    return aten.where((self <= min_val) | (self >= max_val), 0, grad_output)
+
+
+hardtanh.derivative("self")(
+    lambda grad, self, min_val, max_val: hardtanh_backward(grad, self, min_val, max_val)
+)
+relu6.derivative("self")(lambda grad, self: hardtanh_backward(grad, self, 0, 6))
+
+
+@_activation("hardsigmoid(Tensor self) -> Tensor")
+def hardsigmoid(self: Tensor) -> Tensor:
+    """Return `relu6(input + 3) / 6`."""
+    return (self + 3).clamp(0, 6) / 6
+
+
+hardsigmoid.derivative("self")(lambda grad, self: hardtanh_backward(grad / 6, self, -3, 3))
+
+
+@_activation("hardswish(Tensor self) -> Tensor")
+def hardswish(self: Tensor) -> Tensor:
+    """Return `input * hardsigmoid(input)`."""
+    return self * (self + 3).clamp(0, 6) / 6
+
+
+@_gradient("hardswish_backward(Tensor grad_output, Tensor self) -> Tensor")
+def hardswish_backward(grad_output: Tensor, self: Tensor) -> Tensor:
+    """Return the gradient of `hardswish`'s input."""
+    return aten.where(
+        self <= -3, 0, aten.where(self < 3, grad_output * (self / 3 + 0.5), grad_output)
+    )
+
+
+hardswish.derivative("self")(lambda grad, self: hardswish_backward(grad, self))
+
+
+@_activation(
+    "hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor", "function method", in_place=False
+)
+def hardshrink(self: Tensor, lambd: Any) -> Tensor:
+    """Return each element, or 0 if its magnitude is at most `lambd`."""
+    return aten.where(self.abs() <= lambd, 0, self)
+
+
+@_activation("softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", in_place=False)
+def softshrink(self: Tensor, lambd: Any) -> Tensor:
+    """Return each element moved towards 0 by `lambd`, but not past it."""
+    if not 0 <= lambd <= float(np.finfo(self.dtype.numpy).max):
+        raise RuntimeError(f"lambda must be in range from 0 to the largest float, got {lambd}")
+    return aten.where(self > lambd, self - lambd, aten.where(self < -lambd, self + lambd, self * 0))
+
+
+for _op in (hardshrink, softshrink):
+    _op.derivative("self")(lambda grad, self, lambd: aten.where(self.abs() <= lambd, 0, grad))
+
+
+@_activation(
+    "elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor", tags="core"
+)
+def elu(self: Tensor, alpha: Any, scale: Any, input_scale: Any) -> Tensor:
+    """Return `scale` times each element, or times `alpha * expm1(input_scale * x)` if negative."""
+    below = (aten.where(self > 0, 0, self) * input_scale).expm1() * (alpha * scale)
+    return aten.where(self > 0, self * scale, below)
+
+
+@_activation("selu(Tensor self) -> Tensor", "function")
+def selu(self: Tensor) -> Tensor:
+    """Return `elu` with the constants that keep the mean and variance of activations steady."""
+    return elu(self, _SELU_ALPHA, _SELU_SCALE)
+
+
+@_activation("celu(Tensor self, Scalar alpha=1.) -> Tensor", "function")
+def celu(self: Tensor, alpha: Any) -> Tensor:
+    """Return each element, or `alpha * expm1(x / alpha)` if it is negative."""
+    if alpha == 0:
+        raise RuntimeError("alpha cannot be 0: the input is divided by it")
+    return elu(self, alpha, 1, 1 / alpha)
+
+
+@_gradient(
+    "elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale,"
+    " bool is_result, Tensor self_or_result) -> Tensor",
+    samples=lambda make: [(make(3, 4), 1.5, 2, 0.5, flag, make(3, 4)) for flag in (False, True)],
+)
+def elu_backward(
+    grad_output: Tensor, alpha: Any, scale: Any, input_scale: Any, is_result: bool, saved: Tensor
+) -> Tensor:
+    """Return the gradient of `elu`'s input, from either that input or the result."""
+    if is_result:
+        slope = (saved + alpha * scale) * input_scale
+    else:
+        slope = (aten.where(saved > 0, 0, saved) * input_scale).exp() * (
+            alpha * scale * input_scale
+        )
+    return aten.where(saved > 0, grad_output * scale, grad_output * slope)
+
+
+@elu.derivative("self")
+def _elu_gradient(grad: Tensor, self: Tensor, alpha: Any, scale: Any, input_scale: Any) -> Tensor:
+    return elu_backward(grad, alpha, scale, input_scale, False, self)
+
+
+selu.derivative("self")(lambda grad, self: _elu_gradient(grad, self, _SELU_ALPHA, _SELU_SCALE, 1))
+celu.derivative("self")(lambda grad, self, alpha: _elu_gradient(grad, self, alpha, 1, 1 / alpha))
+
+
+def _gelu_gate(self: Tensor, approximate: str) -> Tensor:
+    """Return twice the normal distribution function, less one, or its approximation."""
+    if approximate == "none":
+        return (self * math.sqrt(0.5)).erf()
+    if approximate == "tanh":
+        return (self * (self * self * (_GELU_SLOPE * _GELU_CUBIC) + _GELU_SLOPE)).tanh()
+    raise RuntimeError(f"approximate argument must be either none or tanh, got {approximate!r}")
+
+
+@_activation(
+    'gelu(Tensor self, *, str approximate="none") -> Tensor',
+    samples=lambda make: [(make(3, 4),), (make(3, 4), {"approximate": "tanh"}), (make(),)],
+    tags="core",
+)
+def gelu(self: Tensor, approximate: str) -> Tensor:
+    """Return each element times the probability that a standard normal variable is below it."""
+    return self * 0.5 * (_gelu_gate(self, approximate) + 1)
+
+
+@_gradient('gelu_backward(Tensor grad_output, Tensor self, *, str approximate="none") -> Tensor')
+def gelu_backward(grad_output: Tensor, self: Tensor, approximate: str) -> Tensor:
+    """Return the gradient of `gelu`'s input."""
+    gate, square = _gelu_gate(self, approximate), self * self
+    if approximate == "none":
+        density = (square * -0.5).exp() * (0.5 * _GELU_SLOPE)
+    else:
+        density = (1 - gate * gate) * (square * (1.5 * _GELU_SLOPE * _GELU_CUBIC) + _GELU_SLOPE / 2)
+    return grad_output * (gate * 0.5 + 0.5 + self * density)
+
+
+gelu.derivative("self")(
+    lambda grad, self, approximate: aten.gelu_backward(grad, self, approximate=approximate)
+)
+
+
+@_activation("silu(Tensor self) -> Tensor", accepts="float complex")
+def silu(self: Tensor) -> Tensor:
+    """Return `input * sigmoid(input)`."""
+    return self / (1 + (-self).exp())
+
+
+@_gradient("silu_backward(Tensor grad_output, Tensor self) -> Tensor", accepts="float complex")
+def silu_backward(grad_output: Tensor, self: Tensor) -> Tensor:
+    """Return the gradient of `silu`'s input."""
+    gate = self.sigmoid()
+    return grad_output * (gate * (1 + self * (1 - gate))).conj()
+
+
+silu.derivative("self")(lambda grad, self: aten.silu_backward(grad, self))
+
+
+@_activation("softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor", in_place=False)
+def softplus(self: Tensor, beta: Any, threshold: Any) -> Tensor:
+    """Return `log1p(exp(beta * x)) / beta`, or `x` where `beta * x` is above `threshold`."""
+    scaled = self * beta
+    is_linear = scaled > threshold
+    return aten.where(is_linear, self, aten.where(is_linear, 0, scaled).exp().log1p() / beta)
+
+
+@_gradient(
+    "softplus_backward(Tensor grad_output, Tensor self, Scalar beta, Scalar threshold) -> Tensor",
+    2,
+    1,
+)
+def softplus_backward(grad_output: Tensor, self: Tensor, beta: Any, threshold: Any) -> Tensor:
+    """Return the gradient of `softplus`'s input."""
+    scaled = self * beta
+    return aten.where(scaled > threshold, grad_output, grad_output * scaled.sigmoid())
+
+
+softplus.derivative("self")(
+    lambda grad, self, beta, threshold: softplus_backward(grad, self, beta, threshold)
+)
+
+
+@_activation("mish(Tensor self) -> Tensor")
+def mish(self: Tensor) -> Tensor:
+    """Return `input * tanh(softplus(input))`."""
+    return self * softplus(self).tanh()
+
+
+@_gradient("mish_backward(Tensor grad_output, Tensor self) -> Tensor")
+def mish_backward(grad_output: Tensor, self: Tensor) -> Tensor:
+    """Return the gradient of `mish`'s input."""
+    gate = softplus(self).tanh()
+    return grad_output * (gate + self * self.sigmoid() * (1 - gate * gate))
+
+
+mish.derivative("self")(lambda grad, self: mish_backward(grad, self))
+
+
+@_activation("log_sigmoid(Tensor self) -> Tensor", in_place=False)
+def log_sigmoid(self: Tensor) -> Tensor:
+    """Return `log(sigmoid(input))`, without overflow or loss of digits."""
+    # Selecting, rather than `abs` and `min`, keeps the parts differentiable at 0.
+    negative = self < 0
+    return aten.where(negative, self, 0) - aten.where(negative, self, -self).exp().log1p()
+
+
+log_sigmoid.derivative("self")(lambda grad, self: grad * (-self).sigmoid())
+
+
+@fused(
+    "glu(Tensor self, int dim=-1) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3, 4),), (make(2, 3), 0)],
+)
+def glu(self: Tensor, dim: int) -> Tensor:
+    """Return the first half along `dim`, times the sigmoid of the second."""
+    if not self.ndim or self.shape[wrap_dim(dim, self.ndim)] % 2:
+        raise RuntimeError(f"Halving dimension must be even, got {dim} of {list(self.shape)}")
+    half = self.shape[dim] // 2
+    return self.narrow(dim, 0, half) * self.narrow(dim, half, half).sigmoid()
