@@ -7,9 +7,11 @@ import typing as _typing
 from rushlight._core.overloads import aten as _aten
 from rushlight._core.tensor import Tensor
 from rushlight.nn.functional.activations import *
+from rushlight.nn.functional.attention import *
 from rushlight.nn.functional.dropouts import *
 from rushlight.nn.functional.embeddings import *
 from rushlight.nn.functional.losses import *
+from rushlight.nn.functional.margins import *
 from rushlight.nn.functional.normalization import *
 
 # The functions that are exactly an operator's entry point, which is generated on first use.
