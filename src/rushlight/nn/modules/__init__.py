@@ -1,0 +1,16 @@
+"""The layers, under the module paths that PyTorch's pickles and libraries name."""
+
+# ruff: noqa: F403
+from rushlight.nn.modules.activation import *
+from rushlight.nn.modules.batchnorm import *
+from rushlight.nn.modules.container import *
+from rushlight.nn.modules.distance import *
+from rushlight.nn.modules.dropout import *
+from rushlight.nn.modules.flatten import *
+from rushlight.nn.modules.instancenorm import *
+from rushlight.nn.modules.linear import *
+from rushlight.nn.modules.module import Module
+from rushlight.nn.modules.normalization import *
+from rushlight.nn.modules.sparse import *
+
+__all__ = [name for name in dir() if name[0].isupper()]
