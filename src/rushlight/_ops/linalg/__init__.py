@@ -1,0 +1,1 @@
+"""Linear algebra. Leading dimensions are batches of matrices throughout."""

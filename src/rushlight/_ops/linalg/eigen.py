@@ -1,0 +1,136 @@
+"""Eigenvalues and eigenvectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec
+from rushlight._core.tensor import Tensor
+from rushlight._ops.declare import primitive
+from rushlight._ops.linalg.common import (
+    adjoint,
+    check_lapack,
+    converged,
+    diagonal,
+    hermitian_samples,
+    matrices,
+    require_finite,
+    square_samples,
+    vectors,
+)
+from rushlight._ops.linalg.solving import solve_matrices
+
+
+def over_gaps(numerators: Tensor, values: Tensor) -> Tensor:
+    """Divide element `(i, j)` by `values[j] - values[i]`, and make the diagonal zero."""
+    on_diagonal = aten.eye(values.shape[-1], dtype=dtypes.bool, device=values.device)
+    gaps = aten.where(on_diagonal, 1, values.unsqueeze(-2) - values.unsqueeze(-1))
+    return aten.where(on_diagonal, 0, numerators / gaps)
+
+
+def with_diagonal(matrix: Tensor | None, values: Tensor | None, like: Tensor) -> Tensor:
+    """Add `values` to the diagonal of `matrix`. One of them may be missing."""
+    if values is None:
+        assert matrix is not None
+        return matrix
+    embedded = values.to(like.dtype).diag_embed()
+    return embedded if matrix is None else matrix + embedded
+
+
+@primitive(
+    'linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)',
+    variants="",
+    autocast="float32",
+    samples=hermitian_samples,
+)
+def eigh(self: Spec, UPLO: str) -> tuple[Spec, Spec]:
+    """Return the rising eigenvalues and the eigenvectors of the Hermitian matrix in a triangle."""
+    check_lapack(self, square=True)
+    if UPLO.upper() not in ("L", "U"):
+        raise RuntimeError(f"Expected UPLO argument to be 'L' or 'U', but got {UPLO!r}")
+    return vectors(self, self.shape[-1], self.dtype.to_real()), matrices(self, *self.shape[-2:])
+
+
+eigh.kernel(lambda A, UPLO: converged(np.linalg.eigh, A, UPLO))
+
+
+@eigh.derivative("self")
+def _eigh_gradient(grads: Sequence[Any], result0: Tensor, result1: Tensor) -> Tensor:
+    of_values, of_vectors = grads
+    V, mixing = result1, None
+    if of_vectors is not None:
+        turn = adjoint(V) @ of_vectors
+        mixing = over_gaps((turn - adjoint(turn)) * 0.5, result0)
+    return V @ with_diagonal(mixing, of_values, V) @ adjoint(V)
+
+
+@primitive(
+    'linalg_eigvalsh(Tensor self, str UPLO="L") -> Tensor',
+    variants="",
+    autocast="float32",
+    samples=hermitian_samples,
+)
+def eigvalsh(self: Spec, UPLO: str) -> Spec:
+    """Return the rising eigenvalues of the Hermitian matrix in one triangle of the input."""
+    return eigh.body(self, UPLO)[0]
+
+
+eigvalsh.kernel(lambda A, UPLO: converged(np.linalg.eigvalsh, A, UPLO))
+eigvalsh.derivative("self")(
+    lambda grad, self, UPLO: _eigh_gradient((grad, None), *eigh(self, UPLO))
+)
+
+
+@primitive(
+    "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)",
+    variants="",
+    autocast="float32",
+    samples=square_samples,
+)
+def eig(self: Spec) -> tuple[Spec, Spec]:
+    """Return the complex eigenvalues, in no particular order, and eigenvectors of unit length."""
+    check_lapack(self, square=True)
+    dtype = self.dtype.to_complex()
+    return vectors(self, self.shape[-1], dtype), matrices(self, *self.shape[-2:], dtype)
+
+
+@eig.kernel
+def _eig_kernel(A: np.ndarray) -> Any:
+    require_finite(A)
+    return converged(np.linalg.eig, A)
+
+
+@eig.derivative("self")
+def _eig_gradient(grads: Sequence[Any], self_spec: Spec, result0: Tensor, result1: Tensor) -> Any:
+    of_values, of_vectors = grads
+    V, mixing = result1, None
+    if of_vectors is not None:
+        turn = adjoint(V) @ of_vectors
+        # The vectors keep their unit length, so a gradient along them has no effect.
+        turn = turn - adjoint(V) @ (V * aten.real(diagonal(turn)).unsqueeze(-2))
+        mixing = over_gaps(turn, result0.conj())
+    total = solve_matrices(adjoint(V), with_diagonal(mixing, of_values, V) @ adjoint(V))[0]
+    return total if self_spec.dtype.is_complex else aten.real(total)
+
+
+@primitive(
+    "linalg_eigvals(Tensor self) -> Tensor", variants="", autocast="float32", samples=square_samples
+)
+def eigvals(self: Spec) -> Spec:
+    """Return the complex eigenvalues, in no particular order."""
+    return eig.body(self)[0]
+
+
+@eigvals.kernel
+def _eigvals_kernel(A: np.ndarray) -> np.ndarray:
+    # The derivative pairs these with the vectors of `eig`. LAPACK may order the values of a large
+    # matrix differently when it is asked for no vectors.
+    return _eig_kernel(A)[0]
+
+
+eigvals.derivative("self")(lambda grad, self: _eig_gradient((grad, None), self._spec, *eig(self)))
