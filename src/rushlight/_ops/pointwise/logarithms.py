@@ -14,7 +14,7 @@ from rushlight._ops.pointwise.family import INEXACT, ORDERED, Promote, conj, poi
 
 def _declare_log_sum(name: str, base: str, accepts: str, exp: str, scale: float) -> None:
     def log_sum(self: Tensor, other: Tensor) -> Tensor:
-        first = self.real > other.real
+        first = self.real >= other.real
         high, low = aten.where(first, self, other), aten.where(first, other, self)
         rest = getattr(aten, exp)(low - high).log1p()
         # Two equal infinities have no difference.

@@ -14,7 +14,7 @@ from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import fused, primitive
 from rushlight._ops.pointwise.arithmetic import div
-from rushlight._ops.pointwise.common import elementwise, flat, integers
+from rushlight._ops.pointwise.common import elementwise, flat, integers, numpy_when
 from rushlight._ops.pointwise.family import ORDERED, REAL, Promote, conj, pointwise
 
 
@@ -29,7 +29,8 @@ def _rounding(name: str, numpy: Any, doc: str, **options: Any) -> Operator:
 _rounding("floor", np.floor, "down", tags="core")
 _rounding("ceil", np.ceil, "up", tags="core")
 _rounding("trunc", np.trunc, "towards zero", aliases="fix", tags="core")
-_rounding("round", np.round, "to the nearest integer, halves to the even one", tags="core")
+_round = _rounding("round", np.rint, "to the nearest integer, halves to the even one", tags="core")
+numpy_when(_round, lambda result: not result.dtype.is_inexact, np.copy)
 
 
 @flat

@@ -66,6 +66,7 @@ def _outer_edges(values: np.ndarray, given: Range, margin: float) -> tuple[float
 
 @primitive(
     "histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
+    constant="self",
     samples=lambda make: [(make(3, 4), 5), (make(9), 3, -1, 1)],
 )
 def histc(self: Spec, bins: int, min: Any, max: Any) -> Spec:
@@ -97,7 +98,12 @@ def bin_edges(self: Spec, bins: int, range: Range) -> Spec:
     return self.new((bins + 1,))
 
 
-bin_edges.kernel(lambda self, bins, range: np.linspace(*_outer_edges(self, range, 0.5), bins + 1))
+@bin_edges.kernel
+def _equal_steps(self: np.ndarray, bins: int, range: Range) -> np.ndarray:
+    # Rounded as `linspace` rounds, since that decides the bin of a value on an edge.
+    low, high = np.array(_outer_edges(self, range, 0.5), self.dtype)
+    step, at = float((high - low) / self.dtype.type(bins)), np.arange(bins + 1)
+    return np.where(at < (bins + 1) // 2, float(low) + step * at, float(high) - step * (bins - at))
 
 
 @primitive(

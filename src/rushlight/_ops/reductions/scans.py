@@ -156,12 +156,23 @@ def _running_log_sum(self: np.ndarray, dim: int, result: Spec) -> np.ndarray:
     return _complex_log_sum(self.astype(np.complex128).swapaxes(dim, 0)).swapaxes(dim, 0)
 
 
-def _complex_log_sum(total: np.ndarray) -> np.ndarray:
-    """Scan the first dimension a slice at a time, since the branch depends on the order."""
-    for at in range(1, len(total)):
-        x, y = total[at - 1], total[at]
-        high, low = np.where(x.real < y.real, y, x), np.where(x.real < y.real, x, y)
-        total[at] = np.where(low.real == -np.inf, high, high + np.log1p(np.exp(low - high)))
+def _larger_and_rest(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split `log(exp(x) + exp(y))` into the argument with the larger real part, and the rest."""
+    high, low = np.where(x.real < y.real, y, x), np.where(x.real < y.real, x, y)
+    return high, np.where(low.real == -np.inf, 0, np.log1p(np.exp(low - high)))
+
+
+def _complex_log_sum(terms: np.ndarray) -> np.ndarray:
+    """Scan the first dimension by doubling, and then pick the branch that a running sum takes."""
+    total, size = terms.copy(), len(terms)
+    for reach in (1 << bit for bit in range(max(size - 1, 0).bit_length())):
+        total[reach:] = np.add(*_larger_and_rest(total[:-reach], total[reach:]))
+    # A running sum starts from the angle of each term that outweighs it, and then only turns.
+    turns, restarts = np.zeros(terms.shape), np.zeros(terms.shape, np.intp)
+    turns[1:] = _larger_and_rest(total[:-1], terms[1:])[1].imag
+    restarts[1:] = ((total[:-1].real < terms[1:].real).T * np.arange(1, size)).T
+    turned, latest = turns.cumsum(0), np.maximum.accumulate(restarts, 0)
+    total.imag = turned + np.take_along_axis(terms.imag + turns - turned, latest, 0)
     return total
 
 
