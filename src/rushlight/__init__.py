@@ -34,10 +34,19 @@ newaxis = None
 globals().update(_dtypes.BY_NAME | _dtypes.ALIASES | _api.exports)
 
 
+# Top-level names that live in a subpackage, which is imported when one is first used.
+_ELSEWHERE = {
+    "compile": "compiler", "explain": "compiler", "vmap": "func", "save": "serialization",
+    "load": "serialization", "autocast": "amp", "GradScaler": "amp",
+}  # fmt: skip
+
+
 def __getattr__(name: str) -> _typing.Any:
     """Generate an operator's function, or import a subpackage, when it is first asked for."""
     if _registry.overloads_of(name, "function"):
         value = _overloads.public(name)
+    elif name in _ELSEWHERE:
+        value = getattr(_importlib.import_module(f"{__name__}.{_ELSEWHERE[name]}"), name)
     elif name.isidentifier() and _importlib_util.find_spec(f"{__name__}.{name}"):
         value = _importlib.import_module(f"{__name__}.{name}")
     else:

@@ -10,7 +10,7 @@ from rushlight._core.history import edge_of
 from rushlight._core.node import AccumulateGrad, Node
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.overloads import aten
-from rushlight._core.state import local, open_recordings, settle_all
+from rushlight._core.state import NotDeferred, local, open_recordings, settle_all
 from rushlight._core.tensor import Tensor
 
 Seeds = Sequence[Tensor | None]
@@ -109,10 +109,11 @@ DATA = _recordable("data(Tensor(a) self) -> Tensor(a)", _data)
 
 def _run(op: Operator, *args: Any) -> Any:
     """Defer the call if a recording can take it, and otherwise run it on real tensors."""
-    if not open_recordings or local.tracer is not None:
+    if not open_recordings or local.flushing:
         return op.body(*args)
-    if local.recording is not None and (result := local.recording.defer(op, args)) is not None:
-        return result
+    if local.recording is not None:
+        if type(result := local.recording.defer(op, args)) is not NotDeferred:
+            return result
     settle_all(op.name)
     with local.using(session=None):
         return op.body(*args)
@@ -149,7 +150,7 @@ def backward(
     retain = bool(create_graph if retain_graph is None else retain_graph)
     if local.recording is not None and inputs is None and not create_graph:
         pairs = local.recording.defer(LEAF_GRADIENTS, (outputs, seeds, retain))
-        if pairs is not None:
+        if type(pairs) is not NotDeferred:
             return _accumulate(pairs)
     if not open_recordings:
         return _walk(outputs, seeds, retain, create_graph, inputs)

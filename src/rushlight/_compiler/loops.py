@@ -7,7 +7,7 @@ is addressed by `Access`: an offset plus one stride for each loop, in elements.
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._core import dtypes
@@ -141,18 +141,41 @@ class Statement:
     value: Expr
     combine: str | None = None
     indices: tuple[Expr, ...] = ()
+    ordered: bool = False  # Whether the loops must nest as given, and not in the order of memory.
 
 
 def assign(target: Operand, value: Expr) -> Statement:
     return Statement(target.shape, target.over(target.shape), cast(value, target.dtype))
 
 
+def subexpressions(*roots: Expr) -> Iterator[Expr]:
+    stack = list(roots)
+    while stack:
+        expr = stack.pop()
+        yield expr
+        stack += expr.args
+
+
+def loads_of(statement: Statement) -> list[Access]:
+    return [x.data for x in subexpressions(statement.value, *statement.indices) if x.op == "load"]
+
+
+def rewrite(expr: Expr, function: Callable[[Expr], Expr]) -> Expr:
+    """Apply `function` to every load and position in `expr`, innermost first."""
+    if expr.args:
+        expr = Expr(
+            expr.op, expr.dtype, tuple([rewrite(x, function) for x in expr.args]), expr.data
+        )
+    return function(expr) if expr.op in ("load", "position") else expr
+
+
 @dataclasses.dataclass(slots=True, eq=False)
 class Product:
-    """`target = start + left @ right`. All accesses are over `shape`, (*batch, m, n, k)."""
+    """`target = left @ right`. All accesses are over `shape`, which is (*batch, m, n, k)."""
 
     shape: tuple[int, ...]
     target: Access
     left: Access
     right: Access
-    start: Access | None = None
+    # If `right` is packed: the distance between its panels of columns, each as wide as a tile.
+    panel_stride: int | None = None

@@ -25,6 +25,8 @@ from rushlight._core.tensor import Tensor, new
 # The type that needs no conversion, for each base type that has one.
 _EXACT = {"int": "int", "SymInt": "int", "bool": "bool", "float": "float", "str": "str"}
 _EXACT["ScalarType"] = "DType"
+# 1, 1.0 and True are equal but promote differently, and 0.0 and -0.0 divide differently.
+_EXACT_NUMBER = "(type({0}), {0} or repr({0}))"
 _NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
 _SHARED = {
     "Tensor": Tensor, "DType": DType, "NUMBERS": frozenset(arguments.NUMBERS), "new": new,
@@ -85,12 +87,13 @@ class Generated:
             return f"tuple([{text} for item in {name}{' or ()' * kind.optional}])"
         return text
 
-    def _key(self, of_tensor: str, by_value: Callable[[Argument], bool]) -> str:
+    def _key(
+        self, of_tensor: str, by_value: Callable[[Argument], bool], exact: str = _EXACT_NUMBER
+    ) -> str:
         """Return a tuple that identifies a call. Numbers are in it by type or by exact value."""
         parts = []
         for at, (argument, name) in enumerate(zip(self.arguments, self.names)):
-            # 1, 1.0 and True are equal but promote differently; so are 0.0 and -0.0.
-            number = "(type({0}), {0} or repr({0}))" if by_value(argument) else "type({0})"
+            number = exact if by_value(argument) else "type({0})"
             if at in self.tensors:
                 parts.append(self._each_tensor(at, of_tensor, number))
             elif is_number(argument) and argument.type.is_list:
@@ -174,14 +177,27 @@ class Generated:
     def plan_key(self) -> Callable[..., Any]:
         return self._define("plan_key", self.listed, [f"return {self._plan_key()}"])
 
-    def _step_key(self) -> str:
-        key = self._key("(slots.get({0}) or recording.admit({0}))", lambda argument: True)
+    def _step_key(self, number: str = _EXACT_NUMBER) -> str:
+        key = self._key("(slots.get({0}) or recording.admit({0}))", lambda argument: True, number)
         return f"(op, local.grad_enabled, {key[1:]}"
 
     @functools.cached_property
     def step_key(self) -> Callable[..., Any]:
-        body = ["slots = recording.slots", f"return {self._step_key()}"]
-        return self._define("step_key", f"recording, {self.listed}", body)
+        return self._define(
+            "key", f"recording, slots, {self.listed}", [f"return {self._step_key()}"]
+        )
+
+    @functools.cached_property
+    def step_key_without_floats(self) -> Callable[..., Any]:
+        key = self._step_key(f"(float if type({{0}}) is float else {_EXACT_NUMBER})")
+        return self._define("key", f"recording, slots, {self.listed}", [f"return float, {key}"])
+
+    @functools.cached_property
+    def number_positions(self) -> list[int]:
+        numbers = self.op.numbers
+        return [
+            at for at, arg in enumerate(self.arguments) if is_number(arg) or arg.name in numbers
+        ]
 
     @functools.cached_property
     def _deferred(self) -> Callable[..., Any]:
@@ -196,7 +212,7 @@ class Generated:
             "    if step is not None:",
             "        spec = step.only_result",
             "        if spec is None:",
-            f"            return recording.follow(step, slots, op, {args})",
+            f"            return recording.call(op, {args}, step, slots)",
             "        result = new(Tensor)",
             "        result._spec = spec",
             "        result._array = recording",

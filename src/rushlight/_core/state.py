@@ -38,6 +38,10 @@ class ThreadState(threading.local):
         # The lower-precision dtype, while autocast is on.
         self.autocast: Any = None
         self.tracer: Tracer | None = None
+        # Whether this thread is running deferred work, whose operands are all settled.
+        self.flushing = False
+        # Whether a fused operator that will soon be native is running its decomposition.
+        self.warming = False
         # The recording that `compile` has open, and the same while calls may go straight to it.
         self.session: Recording | None = None
         self.recording: Recording | None = None
@@ -79,13 +83,13 @@ _NO_MODES = {name: value for name, value in vars(local).items() if name != "reco
 
 def settle(tensor: Any, reason: str) -> None:
     """Run any deferred work that `tensor` takes part in, so that all its fields are current."""
-    for recording in tuple(open_recordings):
+    for recording in () if local.flushing else tuple(open_recordings):
         recording.settle(tensor, reason)
 
 
 def settle_all(reason: str) -> None:
     """Run all deferred work, before a change that any of it could observe."""
-    for recording in tuple(open_recordings):
+    for recording in () if local.flushing else tuple(open_recordings):
         recording.flush(reason)
 
 
@@ -96,6 +100,13 @@ class Deferred:
 
     def requires_grad(self, tensor: Any) -> bool:
         raise NotImplementedError
+
+
+class NotDeferred:
+    """What a recording returns for a call that has to be made at once."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
 
 
 def _forget_other_threads() -> None:

@@ -14,6 +14,7 @@ from rushlight._core.node import AccumulateGrad, Node, RemovableHandle, add_hook
 from rushlight._core.spec import Size, Spec, wrap_dim
 from rushlight._core.state import Deferred, open_recordings, settle
 from rushlight._core.storage import Storage, Version
+from rushlight._core.wrapped import Wrapped
 
 new = object.__new__
 F = TypeVar("F")
@@ -165,6 +166,8 @@ class Tensor:
 
     def storage_offset(self) -> int:
         self._settle("storage_offset()")
+        if type(self._array) is Wrapped:
+            return self._array.inner.storage_offset()
         return self._offset // self._spec.dtype.itemsize
 
     def __len__(self) -> int:

@@ -68,7 +68,7 @@ def _sibling(
     op: Operator, name: str, text: str, body: Callable[..., Any], variants: str
 ) -> Operator:
     kind = Kind.COMPOSITE if op.kind is Kind.COMPOSITE else Kind.FUSED
-    sibling = Operator(text.replace(op.name, name, 1), kind, body, variants=variants)
+    sibling = Operator(text.replace(f"::{op.name}", f"::{name}", 1), kind, body, variants=variants)
     sibling.tags = [tag for tag in op.tags if tag is not Tag.core]
     sibling.aliases = [f"{x}_" if name.endswith("_") else x.removesuffix("_") for x in op.aliases]
     for shared in ("formulas", "samples", "numbers", "constant"):
@@ -105,6 +105,6 @@ def _derive_in_place(op: Operator) -> Operator:
 
     write_result.__doc__ = f"Write the result of `{op.name}` to this tensor, and return it."
     head, _, _ = op.text.rpartition(" -> ")
-    text = head.replace("Tensor self", "Tensor(a!) self", 1) + " -> Tensor(a!)"
-    sibling = _sibling(op, f"{op.name}_", text, write_result, "method")
+    text = head.replace("(Tensor ", "(Tensor(a!) ", 1) + " -> Tensor(a!)"
+    sibling = _sibling(op, f"{op.name}_", text, write_result, " ".join(op.variants))
     return sibling

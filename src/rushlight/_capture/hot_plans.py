@@ -1,0 +1,84 @@
+"""Eager mode's native tier: a call that has used enough time on NumPy moves to a compiled kernel.
+
+The time is estimated from counts and sizes, never read from a clock, so that a program switches at
+the same call, and gives the same bits, on every run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._core import plans
+from rushlight._core.arguments import tensors_in
+from rushlight._core.operator import Kind, Operator, Tag
+from rushlight._core.plans import Plan
+from rushlight._core.state import local
+
+# About what compiling one small kernel takes, in nanoseconds.
+HOT_NANOSECONDS = 8_000_000
+# Variants of one signature, for numbers that choose between decompositions.
+_MAX_VARIANTS = 4
+
+
+def _nanoseconds(op: Operator, values: Any) -> int:
+    """Estimate what a call on these operands or results costs without a native kernel."""
+    elements = max([tensor._spec.numel for tensor in tensors_in(values)], default=0)
+    return 12_000 + 4 * elements if op.kind is Kind.FUSED else 2_000 + 2 * elements
+
+
+class _Warming:
+    """A plan that counts its calls. `forward` replaces it once it has been compiled."""
+
+    __slots__ = ("cost", "forward", "heat", "key", "op", "plan", "variant")
+
+    def __init__(self, op: Operator, key: Any, plan: Plan, cost: int, variant: int = 0) -> None:
+        self.op, self.key, self.plan, self.cost, self.variant = op, key, plan, cost, variant
+        self.heat = 0
+        self.forward: Plan | None = None
+
+    def run(self, *args: Any) -> Any:
+        if self.forward is not None:
+            return self.forward(*args)
+        if local.warming:
+            return self.plan(*args)  # The operator around this one will be compiled whole.
+        is_first, self.heat = not self.heat, self.heat + self.cost
+        if self.heat >= HOT_NANOSECONDS:
+            return self._compile(args)(*args)
+        if self.op.kind is Kind.FUSED:
+            local.warming = True
+            try:
+                result = self.plan(*args)
+            finally:
+                local.warming = False
+        else:
+            result = self.plan(*args)
+        if is_first:
+            self.cost = max(self.cost, _nanoseconds(self.op, result))
+        return result
+
+    def _compile(self, args: Sequence[Any]) -> Plan:
+        from rushlight._capture.native_calls import compile_call  # Spares short scripts the import.
+
+        op, otherwise = self.op, self.plan
+        if self.variant < _MAX_VARIANTS and op.code.number_positions:
+            otherwise = _Warming(op, None, self.plan, self.cost, self.variant + 1).run
+
+        def execute(*stand_ins: Any) -> Any:
+            assert local.tracer is not None
+            return local.tracer.execute(op, stand_ins)
+
+        self.forward = compile_call(execute, args, otherwise, str(op)) or self.plan
+        if self.key in op.plans:
+            op.plans[self.key] = self.forward
+        return self.forward
+
+
+def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan:
+    lowers = op.kind is Kind.FUSED or op.lower is not None
+    if not lowers or op.make_plan is not None or Tag.nondeterministic_bitwise in op.tags:
+        return plan
+    return _Warming(op, key, plan, _nanoseconds(op, args)).run
+
+
+plans.accelerate = _accelerate

@@ -1,0 +1,308 @@
+"""A recording: the calls that one thread has deferred, as a position in a tree of known paths.
+
+Entry points replay known calls themselves (`_core/entry.py`), and come here for the rest. Whatever
+cannot be deferred flushes the recording and runs at once, so no program changes its meaning.
+"""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rushlight._capture.exits import Exits, Tree
+from rushlight._capture.paths import FloatSlot, Role, Slot, Step, fill
+from rushlight._capture.shadow import NeedsOperand, Shadow
+from rushlight._core import plans
+from rushlight._core.arguments import map_tensors, tensors_in
+from rushlight._core.devices import CPU
+from rushlight._core.dispatch import dispatch
+from rushlight._core.history import ViewLink
+from rushlight._core.node import AccumulateGrad
+from rushlight._core.operator import Kind, Operator
+from rushlight._core.state import Deferred, NotDeferred, local, open_recordings
+from rushlight._core.symbolic import guards_hold
+from rushlight._core.tensor import Tensor, new
+
+MAX_TENSORS = 40_000  # In one recording.
+_MAX_FLOAT_VARIANTS = 8
+_MAX_SNAPSHOT_BYTES = 4 << 20
+_FLUSH_FIRST = "it checks values that are not yet known"
+_BUSY = Step()  # Where a recording is while it is being flushed.
+_CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
+
+
+class _Lost(Deferred):
+    """What a deferred tensor holds if its flush failed."""
+
+    def requires_grad(self, tensor: Any) -> bool:
+        return False
+
+    def __getattr__(self, name: str) -> Any:
+        raise RuntimeError("this tensor has no values: the compiled call that made it failed")
+
+
+class Recording(Deferred):
+    __slots__ = ("floats", "in_flight", "lock", "on_flush", "shadow", "slots", "step", "tree")
+
+    def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
+        self.tree, self.on_flush = tree, on_flush
+        self.step = tree.start()
+        # Inputs and deferred tensors, in order. A flush replaces this, which is how a thread that
+        # is in the middle of a call notices that another has flushed.
+        self.slots: dict[Tensor, int] = {}
+        self.floats: list[float] = []
+        self.in_flight: Sequence[Any] = ()
+        self.shadow: Shadow | None = None
+        self.lock = threading.RLock()
+
+    def admit(self, tensor: Any) -> int:
+        """Make `tensor` an input, and return its slot; 0 if it cannot be one."""
+        slots = self.slots
+        try:
+            node, storage = tensor._node, tensor._storage
+        except AttributeError:
+            return 0  # Not a tensor, or deferred by another thread.
+        if storage is not None and storage.exposed and storage.is_shared():
+            return 0
+        if len(open_recordings) > 1:
+            self._settle_others([tensor], only_writers=True)
+        if node is None or (type(node) is ViewLink and node.current() is None):
+            key, role = tensor._spec, _CONSTANT
+        elif type(node) is AccumulateGrad and node.hooks is None:
+            key, role = (tensor._spec,), _LEAF
+        else:
+            key, role = (tensor._spec, None), _OPAQUE
+        at = self.step
+        step = at.next.get(key) or self._new_input(at, key, tensor._spec, role)
+        if step is None or self.slots is not slots:
+            return 0
+        self.step = step
+        slots[tensor] = step.size
+        return step.size
+
+    def _new_input(self, parent: Step, key: Any, spec: Any, role: Role) -> Step | None:
+        if parent is _BUSY or not spec.plain or spec.device is not CPU:
+            return None
+        step = Step(parent)
+        step.size, step.new_specs, step.role = parent.size + 1, (spec,), role
+        step.requires_grad |= (role is not _CONSTANT) << step.size
+        self.tree.learned += 1
+        return parent.next.setdefault(key, step)
+
+    def _settle_others(self, tensors: Sequence[Tensor], only_writers: bool = False) -> None:
+        for other in tuple(open_recordings):
+            if other is not self and (other.step.writes or other.step is _BUSY or not only_writers):
+                for tensor in tensors:
+                    other.settle(tensor, "another thread used a tensor")
+
+    def call(
+        self, op: Operator, args: tuple[Any, ...], step: Step | None = None, slots: Any = None
+    ) -> Any:
+        """Defer a call if possible, and otherwise make it now. `step` is its known place, if any."""
+        result = self.defer(op, args) if step is None else self._follow(step, slots, op, args)
+        if type(result) is not NotDeferred:
+            return result
+        if op.kind is Kind.COMPOSITE and not local.transforms:
+            return plans.package(op, op.body(*args), None)  # Its parts may be deferred.
+        if op.kind is not Kind.VIEW:
+            self.flush(f"{op.name}: {result.reason}")
+        with local.using(session=None):
+            return dispatch(op, args)
+
+    def defer(self, op: Operator, args: tuple[Any, ...], snapshots: bool = False) -> Any:
+        """Add a call to the recording, and return its results, or a `NotDeferred`."""
+        if len(self.slots) > MAX_TENSORS:
+            self.flush("the recording is full")
+        with self.lock:
+            slots = self.slots
+        key = op.code.step_key(self, slots, *args)
+        step, floats = self.step.next.get(key), ()
+        if step is None:
+            if self.slots is not slots:
+                return self.defer(op, args, snapshots)
+            if outside := [tensor for tensor in tensors_in(args) if tensor not in slots]:
+                return self._defer_with_outside(op, args, outside)
+            step, floats = self._find_or_learn(key, slots, op, args)
+        if snapshots and step.shares:
+            return NotDeferred("NumPy shares the memory of an operand")
+        return self._follow(step, slots, op, args, floats)
+
+    def _defer_with_outside(
+        self, op: Operator, args: tuple[Any, ...], outside: list[Tensor]
+    ) -> Any:
+        """Deal with operands that `admit` refused."""
+        if any(isinstance(tensor._array, Recording) for tensor in outside):
+            self._settle_others(outside)
+            return self.defer(op, args)
+        if not all(tensor._spec.plain and tensor._spec.device is CPU for tensor in outside):
+            return NotDeferred("an operand is a subclass, or on another device")
+        # NumPy could change the memory at any time, so read a copy of what it holds now.
+        if (
+            op.kind is Kind.VIEW
+            or op.written
+            or any(
+                x.requires_grad or x._spec.nbytes > _MAX_SNAPSHOT_BYTES or not x._spec.dense
+                for x in outside
+            )
+        ):
+            return NotDeferred("NumPy shares the memory of an operand")
+        with local.using(session=None):
+            copies = {tensor: tensor.clone() for tensor in outside}
+        return self.defer(op, map_tensors(lambda x: copies.get(x, x), args), snapshots=True)
+
+    def _find_or_learn(
+        self, key: Any, slots: Any, op: Operator, args: tuple[Any, ...]
+    ) -> tuple[Step, Any]:
+        """Return the step for a call that is new here, and the floats that it takes as arguments."""
+        at, floats = self.step, _floats_in(op, args)
+        if floats:
+            variants = at.next.setdefault(op.code.step_key_without_floats(self, slots, *args), [])
+            known = (*self.floats, *floats)
+            for step in variants:
+                if step.floats and guards_hold(step.guards, known):
+                    return step, floats
+            if len(variants) >= _MAX_FLOAT_VARIANTS:
+                return _refusal(at, "a float that it needs the value of keeps changing"), ()
+            if variants and (step := self._learn(at, slots, op, args, floats)).at_once is None:
+                variants.append(step)
+                return step, floats
+        step = at.next[key] = self._learn(at, slots, op, args, ())
+        if floats:
+            variants.append(step)
+        return step, ()
+
+    def _learn(
+        self, at: Step, slots: Any, op: Operator, args: tuple[Any, ...], floats: Sequence[float]
+    ) -> Step:
+        step, numbers = Step(at, op), itertools.count(len(self.floats))
+        step.grad_enabled, step.context, step.floats = (
+            local.grad_enabled,
+            local.transforms,
+            tuple(floats),
+        )
+        step.args = map_tensors(lambda tensor: Slot(slots[tensor]), args)
+        if floats:
+            step.args = _map_floats(op, step.args, lambda _: FloatSlot(next(numbers)))
+        self.tree.learned += 1
+        shadow, self.shadow = self.shadow, None
+        try:
+            if shadow is None or not shadow.advance_to(at):
+                shadow = Shadow(step.path()[0].parent)  # type: ignore[arg-type]
+                shadow.advance_to(at)
+            shadow.learn(step)
+        except NeedsOperand:
+            return _refusal(at, _FLUSH_FIRST)
+        except Exception as error:  # If the arguments are wrong, the real call says so.
+            return _refusal(at, str(error))
+        self.shadow = shadow
+        return step
+
+    def _follow(
+        self,
+        step: Step,
+        slots: Any,
+        op: Operator,
+        args: tuple[Any, ...],
+        floats: Sequence[float] = (),
+    ) -> Any:
+        if step.at_once is _FLUSH_FIRST:
+            self.flush(f"{op.name}: {_FLUSH_FIRST}")
+            return self.defer(op, args)
+        if step.at_once is not None:
+            return NotDeferred(step.at_once)
+        if step.guards and not floats and not guards_hold(step.guards, self.floats):
+            return NotDeferred("a float has a value that takes another path")
+        if step.writes_now and len(open_recordings) > 1:
+            self._settle_others(tensors_in(args))
+        made = [new(Tensor) for _ in step.new_specs]
+        for tensor, spec in zip(made, step.new_specs):
+            tensor._spec, tensor._array = spec, self
+        with self.lock:
+            if self.slots is slots and self.step is step.parent:
+                for check in step.checks:
+                    check(list(slots))
+                self.floats += floats
+                slots.update(zip(made, range(step.size - len(made) + 1, step.size + 1)))
+                self.step = step
+                if type(step.result) is Slot:
+                    return (
+                        made[0]
+                        if made
+                        else args[0]
+                        if slots.get(args[0]) == step.result
+                        else list(slots)[step.result - 1]
+                    )
+                return step.result and fill(step.result, list(slots), ())
+        return self.defer(op, args)
+
+    def requires_grad(self, tensor: Any) -> bool:
+        with self.lock:
+            slot = self.slots.get(tensor)
+            return bool(self.step.requires_grad >> slot & 1) if slot else tensor.requires_grad
+
+    def settle(self, tensor: Any, reason: str) -> None:
+        """Flush if `tensor` is deferred, or shares its memory with an input."""
+        if tensor._array is self or tensor in self.slots:
+            return self.flush(reason)
+        storage = getattr(tensor, "_storage", None)
+        others = (*self.in_flight, *(self.slots if storage is not None else ()))
+        if any(
+            x is tensor or (storage and getattr(x, "_storage", None) is storage) for x in others
+        ):
+            self.flush(reason)
+
+    def flush(self, reason: str | None) -> None:
+        """Do all deferred work. `reason` is None when the compiled function has ended."""
+        with self.lock:
+            step, slots, floats = self.step, self.slots, self.floats
+            if not slots:
+                return
+            self.step, self.slots, self.floats = _BUSY, {}, []
+            self.in_flight = tensors = list(slots)
+            slots.clear()
+            self.shadow = None
+            try:
+                if step.exits is None:
+                    step.exits = Exits(step)
+                segment = step.exits.calls and step.exits.run(self.tree, step, tensors, floats)
+            except BaseException:
+                self._abandon(tensors)
+                raise
+            finally:
+                self.in_flight, self.step, self.slots = (), self.tree.start(), {}
+        if self.on_flush is not None and step.exits.calls:
+            self.on_flush(reason, step.exits.calls, segment)
+
+    def _abandon(self, tensors: Sequence[Any]) -> None:
+        for tensor in tensors:
+            if tensor is not None and tensor._array is self:
+                tensor._node = tensor._storage = tensor._version_counter = None
+                tensor._offset, tensor._array = 0, _Lost()
+
+
+def _refusal(parent: Step, reason: str) -> Step:
+    step = Step(parent)
+    step.at_once = reason
+    return step
+
+
+def _map_floats(
+    op: Operator, args: tuple[Any, ...], function: Callable[[float], Any]
+) -> tuple[Any, ...]:
+    def convert(value: Any) -> Any:
+        if type(value) is tuple:
+            return tuple(map(convert, value))
+        return function(value) if type(value) is float else value
+
+    changed = list(args)
+    for at in op.code.number_positions:
+        changed[at] = convert(args[at])
+    return tuple(changed)
+
+
+def _floats_in(op: Operator, args: tuple[Any, ...]) -> list[float]:
+    floats: list[float] = []
+    _map_floats(op, args, floats.append)
+    return floats

@@ -1,0 +1,176 @@
+"""Autograd history for tensors that outlive a native flush.
+
+The traced autograd graph is cut into *regions*, each entered at one node only: that of a tensor
+that is still alive, or one that several regions lead to. So a region can stand as a single node,
+with a compiled backward pass, and hooks and `autograd.grad` still find every tensor that exists.
+Whoever needs more (`grad_fn`, a second derivative) gets the region's own nodes in its place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from rushlight._capture.native_calls import compile_call
+from rushlight._core import engine
+from rushlight._core.history import edge_of
+from rushlight._core.node import Node
+from rushlight._core.spec import Spec
+from rushlight._core.state import special
+from rushlight._core.symbolic import Number
+from rushlight._core.tensor import Tensor, new, wrap
+
+
+class Region:
+    """Traced nodes, the first of which is the entry. They are only ever copied, never run."""
+
+    def __init__(self, head: Node) -> None:
+        self.nodes = [head]
+        self.exits: dict[Node, int] = {}
+        self.saved: dict[int, Any] = {}  # Traced tensors and symbolic floats, by `id`.
+        self.backwards: dict[Any, Callable[..., Any]] = {}
+
+    def close(self) -> None:
+        inside = set(self.nodes)
+        for node in self.nodes:
+            for edge in node.edges:
+                if edge is not None and edge not in inside:
+                    self.exits.setdefault(edge, len(self.exits))
+            _map_saved(
+                node.saved,
+                lambda value: self.saved.setdefault(id(value), value),
+                lambda inner: inner,
+            )
+        self.has_plain_gradients = all(
+            type(node.spec) is Spec for node in (self.nodes[0], *self.exits)
+        )
+
+    def instantiate(
+        self, saved: Sequence[Any] | None, exits: Sequence[Node | None], sequence: int
+    ) -> Node:
+        """Return the entry of a copy that has the given saved values, and leads to `exits`."""
+        copies: dict[Any, Any] = dict(zip(self.exits, exits))
+        copies |= {node: new(type(node)) for node in self.nodes}
+        values = dict(zip(self.saved, saved or self.saved.values()))
+
+        def real(traced: Any) -> Any:
+            value = values[id(traced)]
+            if saved is not None and isinstance(value, Tensor):
+                value = value._alias()
+                value._node = copies.get(edge_of(traced))
+            return value
+
+        def fill(node: Node, copy: Node) -> Node:
+            copy.edges = tuple(map(copies.get, node.edges))
+            copy.spec, copy.hooks = node.spec, None
+            # Just before the region's own tick, in the traced order. If the recording itself
+            # overwrote a saved tensor, then before any write.
+            copy.sequence = -1 if _is_stale(node) else sequence - 1 / (2 + node.sequence - oldest)  # type: ignore[assignment]
+            copy.saved = _map_saved(node.saved, real, lambda inner: fill(inner, new(type(inner))))
+            if saved is None:
+                copy.release()
+            return copy
+
+        oldest = min(node.sequence for node in self.nodes)
+        for node in self.nodes:
+            fill(node, copies[node])
+        return copies[self.nodes[0]]
+
+    def backward(self, grad: Tensor, needs: Sequence[Any], saved: tuple[Any, ...]) -> Sequence[Any]:
+        wanted = tuple(map(bool, needs))
+
+        def walk(grad: Tensor, saved: tuple[Any, ...]) -> tuple[Any, ...]:
+            sinks = [Node((), edge.spec) for edge in self.exits]
+            head = self.instantiate(saved, sinks, 1 << 40)
+            found = engine.run(
+                [head], [grad], False, False, {x for x, w in zip(sinks, wanted) if w}
+            )
+            return tuple(
+                [
+                    engine.as_own_gradient(wrap(None, x.spec), found[x]) if x in found else None
+                    for x in sinks
+                ]
+            )
+
+        if special or not grad._spec.plain:
+            return walk(grad, saved)
+        key = (grad._spec, wanted)
+        if key not in self.backwards:
+            self.backwards[key] = compile_call(walk, (grad, saved), walk, "backward") or walk
+        return self.backwards[key](grad, saved)
+
+
+def _map_saved(saved: Any, on_value: Callable[[Any], Any], on_node: Callable[[Node], Any]) -> Any:
+    if isinstance(saved, Tensor) or type(saved) is Number:
+        return on_value(saved)
+    if isinstance(saved, Node):  # A write through a view keeps the node of that write.
+        _map_saved(saved.saved, on_value, on_node)
+        return on_node(saved)
+    return (
+        tuple([_map_saved(x, on_value, on_node) for x in saved]) if type(saved) is tuple else saved
+    )
+
+
+def _is_stale(node: Node) -> bool:
+    try:
+        node.unpack()
+    except RuntimeError:
+        return node.saved is not None
+    return False
+
+
+class RegionNode(Node):
+    __slots__ = ("region",)
+    is_lazy = True
+
+    def __init__(
+        self, region: Region, edges: tuple[Node | None, ...], saved: tuple[Any, ...]
+    ) -> None:
+        super().__init__(edges, region.nodes[0].spec, saved)
+        self.region: Region | None = region
+
+    def expand(self) -> None:
+        """Become a mere link to the nodes that eager mode would have made."""
+        if self.region is not None:
+            head = self.region.instantiate(self.saved, self.edges, self.sequence)
+            self.edges, self.saved, self.region = (head,), (), None
+
+    def reached(self, create_graph: bool) -> None:
+        if self.region is not None and (
+            create_graph or self.saved is None or not self.region.has_plain_gradients
+        ):
+            self.expand()
+
+    def public(self) -> tuple[Node, int]:
+        self.expand()
+        return self.edges[0].public()  # type: ignore[union-attr]
+
+    def name(self) -> str:
+        return (self.edges[0] if self.region is None else self.region.nodes[0]).name()  # type: ignore[union-attr]
+
+    def apply(self, grad: Any, needs: Sequence[Any]) -> Sequence[Any]:
+        return (grad,) if self.region is None else self.region.backward(grad, needs, self.unpack())
+
+
+def partition(heads: Collection[Node], ends: Collection[Node]) -> list[Region]:
+    """Return the regions between `heads` and `ends`. Each comes after those that it leads to."""
+    nodes, stack = dict.fromkeys(heads), list(heads)
+    while stack:
+        for edge in stack.pop().edges:
+            if edge is not None and edge not in nodes:
+                nodes[edge] = None
+                stack.append(edge)
+    regions: list[Region] = []
+    entered_from: dict[Node | None, set[Region]] = {}
+    for node in sorted((x for x in nodes if x.edges and x not in ends), key=lambda x: -x.sequence):
+        sources = entered_from.get(node, ())
+        if node in heads or len(sources) != 1:
+            regions.append(region := Region(node))
+        else:
+            (region,) = sources
+            region.nodes.append(node)
+        for edge in node.edges:
+            entered_from.setdefault(edge, set()).add(region)
+    for region in regions:
+        region.close()
+    return regions[::-1]

@@ -1,0 +1,207 @@
+"""A recording as one native program, and how its results become the tensors that are still alive."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._capture.native_calls import writes_are_private
+from rushlight._capture.regions import RegionNode, partition
+from rushlight._capture.shadow import Shadow
+from rushlight._capture.tracer import TracedStorage, storage_of
+from rushlight._compiler.program import Program
+from rushlight._core.history import ViewLink, edge_of, unroll, version_of
+from rushlight._core.node import AccumulateGrad, Node
+from rushlight._core.state import tick
+from rushlight._core.storage import Storage, Version
+from rushlight._core.symbolic import Number
+from rushlight._core.tensor import Tensor, new
+
+_array_of, _storage_of = operator.attrgetter("_array"), operator.attrgetter("_storage")
+
+
+def picker(positions: Sequence[int]) -> Any:
+    """Like `operator.itemgetter`, but it always returns a sequence."""
+    if len(positions) > 1:
+        return operator.itemgetter(*positions)
+    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
+
+
+class Segment:
+    """Tensors are known by their position in the recording's list, which `run` extends with those
+    that only other tensors or autograd nodes refer to."""
+
+    def __init__(self, shadow: Shadow, live: Sequence[int]) -> None:
+        self.positions = {tensor: slot - 1 for tensor, slot in shadow.slots.items()}
+        self.inputs = [slot - 1 for slot in shadow.input_slots]
+        self.pick_inputs = picker(self.inputs)
+        self.extra_specs: list[Any] = []
+        self.size = len(shadow.tensors)
+        inputs = [shadow.tensors[at] for at in self.inputs]
+        with shadow.tracer.active():
+            needed = self._plan_history(inputs, [shadow.tensors[at] for at in live])
+        outputs = self._plan_memory(inputs, needed)
+        graph = shadow.tracer.finish(list(outputs))
+        graph = dataclasses.replace(
+            graph, nodes=[node for node in graph.nodes if not node.is_check]
+        )
+        self.program = Program(graph, list(outputs.values()))
+        self.written = [self.inputs[storage.input] for storage in shadow.tracer.written]  # type: ignore[index]
+        self.bumps = [(at, x._version) for at, x in zip(self.inputs, inputs) if x._version]
+        del self.positions
+
+    def _position(self, tensor: Tensor) -> int:
+        if tensor not in self.positions:
+            self.positions[tensor] = self.size + len(self.extra_specs)
+            self.extra_specs.append(tensor._spec)
+        return self.positions[tensor]
+
+    def _plan_history(self, inputs: Sequence[Tensor], live: Sequence[Tensor]) -> list[Tensor]:
+        """Plan the nodes and view links of `live`, and return all tensors that must be made."""
+        outside = set(inputs)
+        views = [tensor for tensor in live if type(tensor._node) is ViewLink]
+        shown = dict.fromkeys(
+            [*live, *(x._node.base for x in views if x._node.base not in outside)]
+        )
+        edges = {tensor: edge for tensor in shown if (edge := edge_of(tensor)) is not None}
+        ends = {tensor._node: tensor for tensor in inputs if tensor._node is not None}
+        leaves = {edge: tensor for tensor, edge in edges.items() if type(edge) is AccumulateGrad}
+        regions = partition(dict.fromkeys(edges.values()), ends)
+        used = {*edges.values(), *(edge for region in regions for edge in region.exits)}
+        ends = {node: tensor for node, tensor in ends.items() if node in used}
+        # At run time, nodes are listed in this order. A leaf that nobody holds is None.
+        order: list[Any] = [None, *ends, *leaves, *(region.nodes[0] for region in regions)]
+        number = collections.defaultdict(int, {node: at for at, node in enumerate(order)})
+        self.ends, self.leaves = (
+            [self._position(x) for x in group.values()] for group in (ends, leaves)
+        )
+        self.regions = [
+            (
+                region,
+                picker([number[edge] for edge in region.exits]),
+                [x if type(x) is Number else self._position(x) for x in region.saved.values()],
+            )
+            for region in regions
+        ]
+        self.histories = [
+            (self._position(x), number[edge])
+            for x, edge in edges.items()
+            if type(x._node) is not ViewLink
+        ]
+        self.links = [
+            (
+                self._position(x),
+                self._position(x._node.base),
+                unroll(x._node.steps),
+                number[edges.get(x)],
+                x._node.tracked,
+            )
+            for x in views
+        ]
+        saved = [x for region in regions for x in region.saved.values() if isinstance(x, Tensor)]
+        return [tensor for tensor in dict.fromkeys([*shown, *saved]) if tensor not in outside]
+
+    def _plan_memory(
+        self, inputs: Sequence[Tensor], needed: Sequence[Tensor]
+    ) -> dict[TracedStorage, Any]:
+        """Plan each tensor's storage and version, and return the outputs with their layouts."""
+        users = collections.Counter(map(storage_of, needed))
+        outputs: dict[TracedStorage, Any] = {}
+        self.owners: list[tuple[int, int]] = []  # Tensors that have an output to themselves.
+        self.sharers: list[tuple[int, int, int, int]] = []
+        storages: dict[TracedStorage, int] = {}
+        versions: dict[Version, int] = {}
+        for tensor in needed:
+            storage, spec, version = storage_of(tensor), tensor._spec, version_of(tensor)
+            whole = spec.dense and spec.nbytes == storage.nbytes and not (spec.conj or spec.neg)
+            if users[storage] == 1 and storage.input is None and whole and not version.count:
+                self.owners.append((self._position(tensor), len(outputs)))
+                outputs[storage] = spec
+                continue
+            if storage.input is None:
+                outputs.setdefault(storage, storage.value.spec.new([storage.value.spec.numel]))
+            numbers = (
+                storages.setdefault(storage, len(storages)),
+                versions.setdefault(version, len(versions)),
+            )
+            self.sharers.append((self._position(tensor), *numbers, tensor._offset))
+        output_number = {storage: at for at, storage in enumerate(outputs)}
+        self.storages = [
+            (None, output_number[x]) if x.input is None else (self.inputs[x.input], None)
+            for x in storages
+        ]
+        owner = {tensor._version_counter: at for at, tensor in zip(self.inputs, inputs)}
+        self.versions = [(owner.get(version), version.count) for version in versions]
+        return outputs
+
+    def accepts(self, tensors: Sequence[Tensor]) -> bool:
+        """The program takes its inputs to be separate, which matters only if it writes to one."""
+        if not self.written:
+            return True
+        storages = list(filter(None, map(_storage_of, self.pick_inputs(tensors))))
+        if len(set(storages)) == len(storages):
+            return True
+        groups = collections.defaultdict(list)
+        for tensor in self.pick_inputs(tensors):
+            groups[tensor._storage].append(tensor)
+        written = [tensors[at] for at in self.written if tensors[at]._storage is not None]
+        return all(writes_are_private([x], groups[x._storage]) for x in written)
+
+    def compute(self, tensors: Sequence[Tensor], floats: Sequence[float]) -> list[Any]:
+        return self.program(tuple(map(_array_of, self.pick_inputs(tensors))), floats)
+
+    def bind(self, tensors: list[Any], outputs: Sequence[Any], floats: Sequence[float]) -> None:
+        """Give the live tensors their memory and their history."""
+        now = tick()
+        for at, count in self.bumps:
+            version = tensors[at]._version_counter or version_of(tensors[at])
+            version.count += count
+            version.written_at = now
+        for spec in self.extra_specs:
+            tensors.append(tensor := new(Tensor))
+            tensor._spec = spec
+        for at, output in self.owners:
+            tensor = tensors[at]
+            tensor._node = tensor._storage = tensor._version_counter = None
+            tensor._offset, tensor._array = 0, outputs[output]
+        if self.sharers:
+            self._bind_sharers(tensors, outputs, now)
+        if self.histories or self.links:
+            self._bind_history(tensors, floats)
+
+    def _bind_sharers(self, tensors: Sequence[Tensor], outputs: Sequence[Any], now: int) -> None:
+        storages = [
+            (Storage(outputs[output], outputs[output].nbytes), 0)
+            if at is None
+            else (tensors[at]._shared_storage(), tensors[at]._offset)  # type: ignore[index]
+            for at, output in self.storages
+        ]
+        versions = []
+        for owner, count in self.versions:
+            versions.append(version := Version() if owner is None else version_of(tensors[owner]))
+            if owner is None:
+                version.count, version.written_at = count, now
+        for at, storage_number, version_number, offset in self.sharers:
+            tensor, (storage, start) = tensors[at], storages[storage_number]
+            tensor._node, tensor._version_counter = None, versions[version_number]
+            tensor._storage, tensor._offset = storage, start + offset
+            tensor._array = storage.array(tensor._spec, start + offset)
+
+    def _bind_history(self, tensors: Sequence[Tensor], floats: Sequence[float]) -> None:
+        nodes: list[Node | None] = [None, *[edge_of(tensors[at]) for at in self.ends]]
+        nodes += [AccumulateGrad(tensors[at]) for at in self.leaves]
+        for region, pick_edges, saved in self.regions:
+            values = tuple([tensors[x] if type(x) is int else x.evaluate(floats) for x in saved])
+            nodes.append(RegionNode(region, tuple(pick_edges(nodes)), values))
+        for at, number in self.histories:
+            tensors[at]._node = nodes[number]
+        for at, base_at, calls, number, tracked in self.links:
+            base, steps = tensors[base_at], None
+            if type(link := base._node) is ViewLink:  # An input that is itself a view.
+                base, steps, tracked = link.base, link.steps, tracked and link.tracked
+            for call in calls:
+                steps = (steps, *call)
+            tensors[at]._node = ViewLink(base, steps, nodes[number], tracked)  # type: ignore[arg-type]

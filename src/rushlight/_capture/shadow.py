@@ -1,0 +1,200 @@
+"""Runs a path's calls on traced tensors: to learn what a new call gives, and to build its graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rushlight._capture.paths import Role, Slot, Step, fill, slots_in
+from rushlight._capture.tracer import Tracer, storage_of
+from rushlight._compiler.graph import Evaluator, Node, Value
+from rushlight._core import node as autograd
+from rushlight._core.arguments import map_tensors, tensors_in
+from rushlight._core.operator import Tag
+from rushlight._core.symbolic import NeedsValue, Number
+from rushlight._core.tensor import Tensor
+
+# A check is made at its own line, by computing its operand on the side if that is this cheap.
+_MAX_CHECK_NODES = 32
+
+
+class NeedsOperand(NeedsValue):
+    """A call could be deferred, if the work before it had been done."""
+
+
+class Outside(autograd.Node):
+    """The history of an input that only the real engine can follow."""
+
+    __slots__ = ()
+    is_lazy = True
+
+    def reached(self, create_graph: bool) -> None:
+        raise NeedsValue("the backward pass reaches hooks, or history from before this recording")
+
+
+class Shadow:
+    """The traced counterpart of every tensor of a recording, as of `step`."""
+
+    def __init__(self, root: Step) -> None:
+        self.step, self.tracer = root, Tracer()
+        self.tensors: list[Tensor] = []
+        self.slots: dict[Tensor, int] = {}
+        self.floats: list[Number] = []
+        self.input_slots: list[int] = []
+        self.input_nodes: list[Any] = []
+
+    def advance_to(self, target: Step) -> bool:
+        """Catch up with `target`. Returns False if this shadow has gone down another branch."""
+        steps, step = [], target
+        while step is not self.step:
+            if step.parent is None:
+                return False
+            steps.append(step)
+            step = step.parent
+        for step in reversed(steps):
+            self._admit(step) if step.op is None else self._call(step)
+        self.step = target
+        return True
+
+    def _add(self, tensor: Tensor) -> None:
+        self.tensors.append(tensor)
+        self.slots[tensor] = len(self.tensors)
+
+    def _admit(self, step: Step) -> None:
+        for spec in step.new_specs:
+            tensor = self.tracer.add_input(spec)
+            if step.role is Role.LEAF:
+                tensor._set_requires_grad(True)
+            elif step.role is Role.OPAQUE:
+                tensor._node = Outside((), spec)
+            self._add(tensor)
+            self.input_slots.append(len(self.tensors))
+            self.input_nodes.append(tensor._node)
+
+    def _call(self, step: Step) -> Any:
+        assert step.op is not None
+        self.floats += map(self.tracer.add_float, step.floats)
+        with self.tracer.active(grad_enabled=step.grad_enabled, transforms=step.context):
+            result = step.op.code.boxed(*fill(step.args, self.tensors, self.floats))
+        for tensor in tensors_in(result):
+            if tensor not in self.slots:
+                self._add(tensor)
+        return result
+
+    def learn(self, step: Step) -> None:
+        """Run a new step, which follows `self.step`, and fill in what replaying it takes."""
+        assert step.op is not None
+        if Tag.inplace_view in step.op.tags:
+            raise NeedsValue("it changes a tensor's geometry")
+        tracer = self.tracer
+        size, nodes, guards, writes = (
+            len(self.tensors),
+            len(tracer.graph.nodes),
+            len(tracer.guards),
+            tracer.write_count,
+        )
+        operands = [self.tensors[slot - 1] for slot in slots_in(step.args)]
+        before = [(tensor._spec, tensor._storage) for tensor in operands]
+        result = self._call(step)
+        if before != [(tensor._spec, tensor._storage) for tensor in operands]:
+            raise NeedsValue("it changes a tensor's geometry")
+        made = self.tensors[size:]
+        step.size, step.new_specs = len(self.tensors), tuple([_handle_spec(x) for x in made])
+        step.result = map_tensors(lambda tensor: Slot(self.slots[tensor]), _concrete(result))
+        step.guards = tracer.guards[guards:]
+        new_checks = [node for node in tracer.graph.nodes[nodes:] if node.is_check]
+        step.checks = [check for node in new_checks if (check := self._check(node, nodes))]
+        step.writes, step.writes_now = bool(tracer.written), tracer.write_count > writes
+        shared = {storage for _, storage in before}
+        step.shares = step.writes_now or any(x._storage in shared for x in tensors_in(result))
+        self._note_requires_grad(step, operands, size)
+        if (
+            isinstance(result, Tensor)
+            and made
+            and not (step.guards or step.checks or step.floats or step.writes_now)
+        ):
+            step.only_result = step.new_specs[0]
+        self.step = step
+
+    def _note_requires_grad(self, step: Step, operands: Sequence[Tensor], size: int) -> None:
+        def bit(slot: int) -> int:
+            return self.tensors[slot - 1].requires_grad << slot
+
+        for storage in self.tracer.written if step.writes_now else ():
+            assert storage.input is not None
+            if (
+                self.tensors[self.input_slots[storage.input] - 1]._node
+                is not self.input_nodes[storage.input]
+            ):
+                raise NeedsValue("it gives a tensor from outside a new history")
+        with self.tracer.active():
+            if any(
+                bit(slot) != step.requires_grad & 1 << slot
+                for slot in map(self.slots.__getitem__, operands)
+            ):
+                size = step.requires_grad = 0  # A write has given views a history too.
+            step.requires_grad |= sum(map(bit, range(size + 1, step.size + 1)))
+
+    def _check(self, check: Node, first_own: int) -> Callable[[Sequence[Any]], None] | None:
+        """Return the function that makes a check on the real inputs, or make it now if it has none."""
+        nodes, sources = _ancestry(check)
+        if nodes is None:
+            earlier = first_own > 0
+            raise (NeedsOperand if earlier else NeedsValue)(
+                "it checks values that are not yet known"
+            )
+        graph, evaluate = self.tracer.graph, Evaluator(nodes)
+        constants = {value: graph.constants[value] for value in sources if value in graph.constants}
+        inputs = [
+            (x, self.input_slots[graph.inputs.index(x)] - 1) for x in sources if x not in constants
+        ]
+
+        def run(tensors: Sequence[Any]) -> None:
+            evaluate(constants | {value: tensors[at]._array for value, at in inputs})
+
+        return run if inputs else run(())
+
+
+def _handle_spec(tensor: Tensor) -> Any:
+    if tensor._array is None:
+        storage_of(tensor)
+    elif tensor._spec.plain:
+        raise NeedsValue("it returns a tensor from outside")
+    return tensor._spec
+
+
+def _concrete(result: Any) -> Any:
+    if any(type(x) is Number for x in (result if isinstance(result, (tuple, list)) else (result,))):
+        raise NeedsValue("it returns a float that changes between calls")
+    return result
+
+
+def _ancestry(check: Node) -> tuple[list[Node] | None, list[Value]]:
+    """Return the nodes that lead to `check`, in order, and the inputs and constants they read."""
+    limit = 16 * max(256, *[ref.spec.numel for ref in check.refs])
+    nodes: dict[Node, None] = {}
+    sources: dict[Value, None] = {}
+
+    def visit(node: Node, depth: int) -> bool:
+        if (
+            node.is_random
+            or Number in map(type, node.args)
+            or len(nodes) + depth > _MAX_CHECK_NODES
+        ):
+            return False
+        if node.updated is not None and not (
+            node.updated.spec.dense and node.updated.spec.numel <= limit
+        ):
+            return False
+        for ref in node.refs:
+            source = ref.value.node
+            if ref.spec.numel > limit:
+                return False
+            if source is None:
+                sources[ref.value] = None
+            elif source not in nodes and not visit(source, depth + 1):
+                return False
+        nodes[node] = None
+        return True
+
+    return (list(nodes) if visit(check, 0) else None), list(sources)

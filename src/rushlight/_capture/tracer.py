@@ -1,0 +1,118 @@
+"""The backend that builds a graph, from tensors that have a spec and a storage but no values."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._compiler.graph import Graph, Node, Ref, Value
+from rushlight._core import plans, registry, symbolic
+from rushlight._core.arguments import map_tensors, specs_of
+from rushlight._core.devices import CPU
+from rushlight._core.operator import Kind, Operator
+from rushlight._core.spec import Spec
+from rushlight._core.state import local
+from rushlight._core.storage import Storage, allocate
+from rushlight._core.symbolic import Guard, NeedsValue, Number
+from rushlight._core.tensor import Tensor, wrap
+
+
+class TracedStorage(Storage):
+    """A storage whose contents are a value of the graph. An input's covers just that input."""
+
+    __slots__ = ("input", "value")
+
+    def __init__(self, value: Value, input: int | None = None) -> None:
+        super().__init__(None, value.spec.nbytes)
+        self.value, self.input = value, input
+
+
+def storage_of(tensor: Tensor) -> TracedStorage:
+    if type(tensor._storage) is not TracedStorage:
+        raise NeedsValue("a result is a tensor from outside")
+    return tensor._storage
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self.graph = Graph()
+        self.guards: list[Guard] = []
+        self.float_count = 0
+        self.written: dict[TracedStorage, None] = {}  # Of inputs, in order.
+        self.write_count = 0
+
+    def active(self, **modes: Any) -> contextlib.AbstractContextManager[None]:
+        return local.plain(tracer=self, flushing=True, **modes)
+
+    def add_input(self, spec: Spec) -> Tensor:
+        value = Value(spec)
+        self.graph.inputs.append(value)
+        return wrap(None, spec, TracedStorage(value, len(self.graph.inputs) - 1))
+
+    def add_float(self, example: float) -> Number:
+        self.float_count += 1
+        return symbolic.argument(self.float_count - 1, example, self.guards)
+
+    def finish(self, outputs: Sequence[TracedStorage]) -> Graph:
+        self.graph.outputs = [storage.value for storage in outputs]
+        self.graph.written = [storage.value for storage in self.written]
+        return self.graph
+
+    def execute(self, op: Operator, args: Sequence[Any]) -> Any:
+        if op.kind is Kind.FUSED:
+            return plans.decompose(op, *args)
+        if op.kind is Kind.VIEW:
+            return self._view(op, args)
+        if op.written != ((0,) if op.writes_self else ()):
+            raise NeedsValue(f"{op.name} writes to its arguments")
+        specs, refs = plans.shape_rule(op, args), map_tensors(self._ref, tuple(args))
+        if op.writes_self:
+            return self._write(op, args[0], refs)
+        node = self._add(op, refs, specs)
+        results = [value and wrap(None, value.spec, TracedStorage(value)) for value in node.results]
+        return results[0] if type(specs) is Spec else plans.package(op, results, None)
+
+    def _add(self, op: Operator, refs: Sequence[Any], specs: Any) -> Node:
+        node = Node(op, refs, specs)
+        if any(value and value.spec.device is not CPU for value in node.results):
+            raise NeedsValue(f"{op.name} makes a tensor on another device")
+        self.graph.nodes.append(node)
+        return node
+
+    def _view(self, op: Operator, args: Sequence[Any]) -> Any:
+        view, storage = op.body(*specs_of(args)), args[0]._storage
+        if type(storage) is TracedStorage and storage.input is not None:
+            if type(view) is plans.View and view.from_storage_start:
+                raise NeedsValue("a view counts from the start of an input's storage")
+            if (
+                type(view) is plans.View
+                and view.spec.dtype.itemsize > storage.value.spec.dtype.itemsize
+            ):
+                raise NeedsValue("a view depends on the alignment of an input")
+        return plans.view_plan(view)(*args)
+
+    def _ref(self, tensor: Tensor) -> Ref:
+        storage, spec = tensor._storage, tensor._spec
+        if type(storage) is TracedStorage:
+            return Ref(storage.value, spec, tensor._offset)
+        if tensor._array is None:
+            raise NeedsValue("an operand is on another device")
+        # A tensor that a decomposition made from Python data.
+        value = Value(spec.like())
+        self.graph.constants[value] = array = allocate(value.spec)
+        array[...] = tensor._array
+        return Ref(value, value.spec.replace(conj=spec.conj, neg=spec.neg))
+
+    def _write(self, op: Operator, self_: Tensor, refs: Sequence[Any]) -> Tensor:
+        storage, (target, source, *_) = storage_of(self_), (*refs, None)
+        self.write_count += 1
+        if storage.input is not None:
+            self.written[storage] = None
+        elif op.name == "copy_" and target.is_whole and not (target.spec.conj or target.spec.neg):
+            # Nothing of the old value is left, so the new one need not share its memory.
+            node = self._add(registry.find("clone"), (source, None), target.spec)
+            storage.value = node.results[0]
+            return self_
+        storage.value = self._add(op, refs, target.spec).results[0]
+        return self_

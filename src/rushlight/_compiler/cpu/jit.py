@@ -1,0 +1,76 @@
+"""Compiles LLVM IR to machine code, and loads that into the process."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import hashlib
+import os
+import threading
+from typing import Any
+
+from rushlight._compiler.cpu import cache
+from rushlight._compiler.cpu.host import Host, host
+from rushlight._compiler.cpu.ir import NAME
+
+_lock = threading.RLock()
+_addresses: dict[str, int] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit
+    )  # type: ignore[attr-defined]
+
+
+def _llvm() -> Any:
+    from llvmlite import binding
+
+    return binding
+
+
+def target_machine(machine: Host) -> Any:
+    llvm = _llvm()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = llvm.Target.from_triple(machine.triple)
+    model = {"reloc": "pic", "codemodel": "small"} if machine.is_x86 else {}
+    return target.create_target_machine(machine.cpu, machine.features, opt=2, jit=True, **model)
+
+
+def parse(text: str, machine: Host, name: str = "kernel") -> Any:
+    bits = 8 * machine.vector_bytes
+    attributes = f'nounwind "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
+    module = _llvm().parse_assembly(
+        f"{text.replace(NAME, f'@{name}')}attributes #0 = {{ {attributes} }}"
+    )
+    module.triple = machine.triple
+    module.verify()
+    return module
+
+
+@functools.cache
+def _engine() -> tuple[Any, Any]:
+    llvm = _llvm()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(host()))
+    # Workers may still be running this code while the interpreter shuts down.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
+    engine.close = lambda: None
+    return engine, target_machine(host())
+
+
+def function_address(text: str) -> int:
+    """Return the address of the function that `text` defines, compiling it only if need be."""
+    llvm = _llvm()
+    key = (
+        "k" + hashlib.sha256(f"{host()} {llvm.llvm_version_info} {text}".encode()).hexdigest()[:40]
+    )
+    with _lock:
+        if key not in _addresses:
+            engine, machine = _engine()
+            code = cache.read(key)
+            if code is None:
+                code = machine.emit_object(parse(text, host(), key))
+                cache.write(key, code)
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _addresses[key] = engine.get_function_address(key)
+        return _addresses[key]

@@ -1,0 +1,307 @@
+"""LLVM IR for a nest of loops, with one of them in explicit vectors.
+
+A kernel is `void(ptr pointers, ptr sizes, i64 first_row, i64 rows)`. Plain loops go outside and
+reduced ones inside, and the vector loop is the innermost of its kind. It runs on vectors several
+registers wide, which LLVM splits: that is the unrolling. What is left over runs on narrower ones.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._compiler.cpu import scalars
+from rushlight._compiler.cpu.host import Host
+from rushlight._compiler.cpu.ir import Function, Reg
+from rushlight._compiler.kernels import Instruction, LoopCode, Place, Store
+from rushlight._core import dtypes
+from rushlight._core.dtypes import DType
+
+# A lane that adds up more single-precision terms than this does so in double precision.
+_LONGEST_SUM = 512
+# Up to this stride, one wide load and a shuffle beat a load for each lane.
+_MAX_SHUFFLED_STRIDE = 4
+
+
+def emit(code: LoopCode, host: Host) -> str:
+    return _Emitter(code, host).function.text()
+
+
+def _places(code: LoopCode) -> list[Place]:
+    return [*(x.data for x in code.instructions if x.op == "load"), *(x.place for x in code.stores)]
+
+
+def _loops_used(code: LoopCode) -> list[frozenset[int]]:
+    """Return, for each instruction, the loops that its value varies with."""
+    used: list[frozenset[int]] = []
+    for op, _, args, data in code.instructions:
+        strides = data[1] if op in ("load", "position") else ()
+        own = frozenset(at for at, stride in enumerate(strides) if stride)
+        used.append(own.union(*[used[arg] for arg in args]))
+    return used
+
+
+class _Emitter:
+    def __init__(self, code: LoopCode, host: Host) -> None:
+        self.code, self.used = code, _loops_used(code)
+        self.function = Function(["ptr", "ptr", "i64", "i64"])
+        table, _, self.first_row, self.rows = self.function.parameters
+        count = 1 + max(place.pointer for place in _places(code))
+        self.pointers = [table.at(at, "ptr").load("ptr") for at in range(count)]
+        self.reductions = [
+            x for x in code.stores if x.combine and not x.indices and any(code.reduced)
+        ]
+        varying = [
+            x.dtype for x, used in zip(code.instructions, self.used) if used and x.op != "position"
+        ]
+        sizes = [x.itemsize for x in varying if x.is_floating_point] or [
+            x.itemsize for x in varying
+        ]
+        self.lanes = host.vector_bytes // max(4, min(sizes, default=4))
+        loops = range(len(code.extents))
+        self.vector = min(reversed(loops), key=self._cost_per_point)
+        self.wide = self.lanes * self._unrolling(host)
+        self.order = sorted(loops, key=lambda at: (code.reduced[at], at == self.vector))
+        self.first_reduced = len(self.order) - sum(code.reduced)
+        self._nest(0, {}, {}, 0, [])
+
+    def _is_scattered(self, loop: int) -> list[bool]:
+        """Return, for each load and store, whether its lanes along `loop` are apart in memory."""
+        loads = [(x.data, x.args) for x in self.code.instructions if x.op == "load"]
+        stores = [(x.place, x.indices) for x in self.code.stores]
+        return [
+            place.strides[loop] > 1 or any(loop in self.used[index] for index in indices)
+            for place, indices in (*loads, *stores)
+        ]
+
+    def _cost_per_point(self, loop: int) -> float:
+        code, extent = self.code, self.code.extents[loop]
+        if any(x.indices and not x.place.strides[loop] for x in code.stores):
+            if loop != len(code.extents) - 1:
+                return math.inf  # Colliding stores would change their order.
+        busy = extent / math.ceil(extent / self.lanes)
+        work = len(code.instructions) + 8 * sum(x.op in scalars.SLOW for x in code.instructions)
+        cost = (work + len(code.stores)) / 2 / busy + 1.2 * sum(self._is_scattered(loop))
+        if code.reduced[loop]:
+            length = math.prod([n for n, reduced in zip(code.extents, code.reduced) if reduced])
+            cost += 6 * len(self.reductions) / length
+        return cost
+
+    def _unrolling(self, host: Host) -> int:
+        instructions = [
+            x for x, used in zip(self.code.instructions, self.used) if self.vector in used
+        ]
+        if any(self._is_scattered(self.vector)) or len(instructions) > 2 * host.registers:
+            return 1
+        if any(x.dtype.itemsize * self.lanes > host.vector_bytes for x in instructions):
+            return 1 if len(instructions) > 4 else 2
+        return 4 if len(instructions) + 2 * len(self.reductions) <= 8 else 2
+
+    def _widths(self) -> list[tuple[Any, Any, int]]:
+        """Return the start, stop and width of each pass along the vector loop."""
+        extent = self.code.extents[self.vector]
+        passes: list[tuple[Any, Any, int]] = []
+        start: Any = 0
+        if self.vector == 0:
+            for width in dict.fromkeys([self.wide, self.lanes, 1]):
+                if width == 1 or width <= extent:
+                    passes.append((start, self.rows & -width, width))
+                    start = passes[-1][1]
+            return passes
+        for width in (self.wide, self.lanes, extent % self.lanes):
+            if width and (count := (extent - start) // width):
+                passes.append((start, start + count * width, width))
+                start += count * width
+        return passes
+
+    def _nest(
+        self,
+        depth: int,
+        index: dict[int, Reg],
+        values: dict[int, Reg],
+        width: int,
+        totals: Sequence[Reg],
+    ) -> Sequence[Reg]:
+        """Emit the loops from `depth` inwards. Each instruction goes as far out as it can."""
+        values = dict(values)
+        for at, instruction in enumerate(self.code.instructions):
+            if at not in values and self.used[at] <= index.keys():
+                lanes = width if self.vector in self.used[at] else 0
+                values[at] = self._instruction(instruction, values, index, lanes)
+        if depth == len(self.order):
+            return self._finish_point(values, index, width, totals)
+        if depth != self.first_reduced:
+            return self._loop(depth, index, values, width, totals)
+        lanes = self._widths()[0][2] if self.code.reduced[self.vector] else width
+        totals = [self._start_total(store, lanes) for store in self.reductions]
+        for store, total in zip(self.reductions, self._loop(depth, index, values, width, totals)):
+            dtype = self._total_dtype(store)
+            if self.code.reduced[self.vector]:
+                total = self._across_lanes(store, total)
+            self._store(store, scalars.cast(total, dtype, store.dtype), values, index, width)
+        return ()
+
+    def _loop(
+        self,
+        depth: int,
+        index: dict[int, Reg],
+        values: dict[int, Reg],
+        width: int,
+        totals: Sequence[Reg],
+    ) -> Sequence[Reg]:
+        loop = self.order[depth]
+        if loop != self.vector:
+            passes = [(0, self.code.extents[loop] if loop else self.rows, 1)]
+        else:
+            passes = self._widths()
+        for start, stop, step in passes:
+            lanes = step if loop == self.vector else width
+
+            def body(at: Reg, *totals: Reg, lanes: int = lanes) -> Sequence[Reg]:
+                return self._nest(depth + 1, index | {loop: at}, values, lanes, totals)
+
+            totals = self.function.loop(start, stop, step, body, totals, loop != self.vector)
+        return totals
+
+    def _finish_point(
+        self, values: dict[int, Reg], index: dict[int, Reg], width: int, totals: Sequence[Reg]
+    ) -> Sequence[Reg]:
+        for store in self.code.stores:
+            if store not in self.reductions:
+                self._store(store, values[store.value], values, index, width)
+        following = []
+        for store, total in zip(self.reductions, totals):
+            assert store.combine is not None
+            dtype = self._total_dtype(store)
+            value = scalars.cast(
+                values[store.value], self.code.instructions[store.value].dtype, dtype
+            )
+            value = value.splat(width)
+            if width < total.width:
+                lanes = [min(lane, width) for lane in range(total.width)]
+                value = value.shuffle(lanes, scalars.identity(store.combine, dtype))
+            following.append(scalars.OPERATIONS[dtype.kind][store.combine](dtype, total, value))
+        return following
+
+    def _total_dtype(self, store: Store) -> DType:
+        code, dtype = self.code, self.code.instructions[store.value].dtype
+        terms = math.prod([n for n, reduced in zip(code.extents, code.reduced) if reduced])
+        terms //= self.wide if code.reduced[self.vector] else 1
+        long_sum = store.combine == "add" and dtype is dtypes.float32 and terms > _LONGEST_SUM
+        return dtypes.float64 if long_sum else dtype
+
+    def _start_total(self, store: Store, width: int) -> Reg:
+        assert store.combine is not None
+        dtype = self._total_dtype(store)
+        return self.function.constant(
+            scalars.identity(store.combine, dtype), scalars.element_of(dtype), width
+        )
+
+    def _across_lanes(self, store: Store, total: Reg) -> Reg:
+        assert store.combine is not None
+        dtype = self._total_dtype(store)
+        while total.width > 1:
+            half = 1 << (total.width - 1).bit_length() - 1
+            upper = [min(lane, total.width) for lane in range(half, 2 * half)]
+            halves = (
+                total.shuffle(range(half)),
+                total.shuffle(upper, scalars.identity(store.combine, dtype)),
+            )
+            total = scalars.OPERATIONS[dtype.kind][store.combine](dtype, *halves)
+        return total.lane(0)
+
+    def _instruction(
+        self, instruction: Instruction, values: dict[int, Reg], index: dict[int, Reg], width: int
+    ) -> Reg:
+        op, dtype, args, data = instruction
+        if op == "const":
+            return scalars.constant(self.function, data, dtype)
+        if op == "position":
+            return self._position(*data, index, width)
+        if op == "load":
+            return scalars.from_memory(
+                self._load(data, dtype, [values[x] for x in args], index, width), dtype
+            )
+        operands = [values[arg].splat(width) for arg in args]
+        source = self.code.instructions[args[-1]].dtype
+        if op == "cast":
+            return scalars.cast(operands[0], source, dtype)
+        return scalars.OPERATIONS[source.kind][op](source, *operands)
+
+    def _distance(self, strides: Sequence[int], index: dict[int, Reg]) -> Reg:
+        terms = [at * strides[loop] for loop, at in index.items() if strides[loop]]
+        return sum(terms[1:], terms[0]) if terms else self.function.index(0)
+
+    def _position(
+        self, offset: int, strides: Sequence[int], index: dict[int, Reg], width: int
+    ) -> Reg:
+        first = self._distance(strides, index) + self.first_row * strides[0] + offset
+        if not width:
+            return first
+        steps = self.function.constants(
+            [lane * strides[self.vector] for lane in range(width)], "i64"
+        )
+        return first.splat(width) + steps
+
+    def _addresses(
+        self, place: Place, dtype: DType, lookups: Sequence[Reg], index: dict[int, Reg]
+    ) -> tuple[Reg, Reg | None]:
+        """Return the first lane's address, and each lane's further offset if lookups vary."""
+        distance, apart = self._distance(place.strides, index), None
+        for value, (size, stride) in zip(lookups, place.lookups):
+            value = (value < 0).select(value + size, value)
+            value = value.compare("ult", size).select(value, 0) * stride
+            if value.width:
+                apart = value if apart is None else apart + value
+            else:
+                distance += value
+        return self.pointers[place.pointer].at(distance, scalars.STORED[dtype]), apart
+
+    def _lane_addresses(
+        self, first: Reg, apart: Reg | None, element: str, stride: int, width: int
+    ) -> list[Reg]:
+        places = [first.at(lane * stride, element) for lane in range(width)]
+        return (
+            places
+            if apart is None
+            else [x.at(apart.lane(n), element) for n, x in enumerate(places)]
+        )
+
+    def _load(
+        self, place: Place, dtype: DType, lookups: Sequence[Reg], index: dict[int, Reg], width: int
+    ) -> Reg:
+        element, stride = scalars.STORED[dtype], place.strides[self.vector]
+        first, apart = self._addresses(place, dtype, lookups, index)
+        if apart is None and (stride == 1 or width <= 1):
+            return first.load(element, width)
+        if apart is None and stride <= _MAX_SHUFFLED_STRIDE and width % 2 == 0:
+            # Two loads that overlap a little, so that nothing past the last lane is touched.
+            size = width * stride // 2
+            low, high = (
+                first.load(element, size),
+                first.at(size - stride + 1, element).load(element, size),
+            )
+            picks = [lane * stride + (stride - 1) * (2 * lane >= width) for lane in range(width)]
+            return low.shuffle(picks, high)
+        places = self._lane_addresses(first, apart, element, stride, width)
+        return self.function.vector([place.load(element) for place in places])
+
+    def _store(
+        self, store: Store, value: Reg, values: dict[int, Reg], index: dict[int, Reg], width: int
+    ) -> None:
+        element, stride = scalars.STORED[store.dtype], store.place.strides[self.vector]
+        first, apart = self._addresses(
+            store.place, store.dtype, [values[x] for x in store.indices], index
+        )
+        value = value.splat(width)
+        if apart is None and (stride == 1 or width <= 1):
+            parts = [(first, value)]
+        else:
+            places = self._lane_addresses(first, apart, element, stride, width)
+            parts = [(place, value.lane(lane)) for lane, place in enumerate(places)]
+        for place, part in parts:
+            if store.indices and store.combine:
+                old = scalars.from_memory(place.load(element, part.width), store.dtype)
+                part = scalars.OPERATIONS[store.dtype.kind][store.combine](store.dtype, old, part)
+            place.store(scalars.to_memory(part, store.dtype))

@@ -1,0 +1,225 @@
+"""LLVM IR for matrix products: a tile of the result in registers, inside loops blocked for cache.
+
+The sizes and strides are arguments, so a handful of variants serve every product. For each tile, a
+few rows of the left operand stay in the first-level cache while panels of the right stream past.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rushlight._compiler.cpu.host import Host
+from rushlight._compiler.cpu.ir import Function, Reg
+from rushlight._compiler.cpu.scalars import STORED
+from rushlight._compiler.kernels import ProductKernel
+from rushlight._core.dtypes import DType
+
+_MAX_DEPTH = 384  # Of a block of k.
+_BLOCK_BYTES = 192 << 10  # Of the right operand, to stay in the second-level cache.
+
+
+class ProductCode(NamedTuple):
+    dtype: DType
+    rows: int  # Of a tile.
+    has_whole_panels: bool
+    last_columns: int  # Of the narrower panel at the end, if any.
+    outer: str  # What the kernel's rows are: "m", "k" or "batch".
+    inner_batches: int
+    packs_left: bool
+
+
+def tile(dtype: DType, host: Host) -> tuple[int, int]:
+    """Return the lanes of a vector, and the columns of a tile."""
+    lanes = host.vector_bytes // dtype.itemsize
+    return lanes, lanes * host.registers // 8
+
+
+def describe(kernel: ProductKernel, host: Host) -> tuple[ProductCode, list[int]]:
+    """Return the variant that runs `kernel`, and its `sizes` argument."""
+    product, (_, columns) = kernel.product, tile(kernel.dtype, host)
+    m, n, k = product.shape[-3:]
+    m = kernel.chunk_rows if kernel.outer == "m" else m
+    depth = kernel.chunk_rows if kernel.outer == "k" else k
+    depth = math.ceil(depth / math.ceil(depth / _MAX_DEPTH))
+    block = max(1, _BLOCK_BYTES // (depth * columns * kernel.dtype.itemsize)) * columns
+    row_step, _, depth_step = product.left.strides[-3:]
+    # Fewer rows keep fewer multiplications in flight, but may divide the matrix better.
+    rows = min((6, 5, 4), key=lambda r: math.ceil(m / r) * r * {6: 1, 5: 1.05, 4: 1.15}[r])
+    packs_left = row_step == 1 and depth_step * kernel.dtype.itemsize >= 256 and n > 2 * columns
+    inner = kernel.batch[1:]
+    code = ProductCode(
+        kernel.dtype, rows, n >= columns, n % columns, kernel.outer, len(inner), packs_left
+    )
+    panel = (
+        product.panel_stride // product.right.strides[-1] * columns
+        if product.panel_stride
+        else columns
+    )
+    sizes = [m, n, k, depth, block, product.target.strides[-3], row_step, depth_step]
+    sizes += [product.right.strides[-1], panel]
+    return code, sizes + [x for extent, steps in kernel.batch for x in (extent, *steps)]
+
+
+def emit(code: ProductCode, host: Host) -> str:
+    return _Emitter(code, host).function.text()
+
+
+def _least(a: Reg, b: Reg) -> Reg:
+    return (a < b).select(a, b)
+
+
+class _Emitter:
+    def __init__(self, code: ProductCode, host: Host) -> None:
+        self.code, self.element = code, STORED[code.dtype]
+        self.lanes, self.columns = tile(code.dtype, host)
+        self.function = Function(["ptr", "ptr", "i64", "i64"])
+        table, self.sizes, _, self.count = self.function.parameters
+        self.m, self.n, self.k, self.depth, self.block = map(self._size, range(5))
+        self.target_row, self.left_row, self.left_depth = map(self._size, range(5, 8))
+        self.right_depth, self.right_panel = map(self._size, range(8, 10))
+        if code.outer != "batch":
+            setattr(self, code.outer, self.count)
+        self.packed = (
+            self.function.entry_stack(self.element, 8 * _MAX_DEPTH) if code.packs_left else None
+        )
+        self._batches(0, [table.at(at, "ptr").load("ptr") for at in range(3)])
+
+    def _size(self, at: int) -> Reg:
+        return self.sizes.at(at, "i64").load("i64")
+
+    def _batches(self, level: int, operands: Sequence[Reg]) -> None:
+        if level == self.code.inner_batches + (self.code.outer == "batch"):
+            return self._blocks(*operands)
+        extent, *steps = map(self._size, range(10 + 4 * level, 14 + 4 * level))
+
+        def body(at: Reg) -> None:
+            self._batches(
+                level + 1, [x.at(at * step, self.element) for x, step in zip(operands, steps)]
+            )
+
+        self.function.loop(0, extent if level else self.count, 1, body, nonempty=True)
+
+    def _blocks(self, target: Reg, left: Reg, right: Reg) -> None:
+        loop, element = self.function.loop, self.element
+
+        def columns(start: Reg) -> None:
+            stop = _least(start + self.block, self.n)
+
+            def depths(first: Reg) -> None:
+                depth = _least(self.depth, self.k - first)
+                left_block = left.at(first * self.left_depth, element)
+                right_block = right.at(first * self.right_depth, element)
+
+                def rows(row: Reg) -> None:
+                    self._strip(target, left_block, right_block, row, start, stop, depth, first > 0)
+
+                loop(0, self.m, self.code.rows, rows, nonempty=True)
+
+            loop(0, self.k, self.depth, depths, nonempty=True)
+
+        loop(0, self.n, self.block, columns, nonempty=True)
+
+    def _strip(
+        self,
+        target: Reg,
+        left: Reg,
+        right: Reg,
+        row: Reg,
+        start: Reg,
+        stop: Reg,
+        depth: Reg,
+        resumes: Reg,
+    ) -> None:
+        """Compute one tile's rows of the columns from `start` to `stop`."""
+        code, element = self.code, self.element
+        # Past the last row, a tile computes that row again, and stores the same values.
+        rows = [_least(row + at, self.m - 1) for at in range(code.rows)]
+        lefts, step = [left.at(x * self.left_row, element) for x in rows], self.left_depth
+        if self.packed is not None:
+            self._pack(lefts, row + code.rows <= self.m, depth)
+            lefts, step = (
+                [self.packed.at(at, element) for at in range(code.rows)],
+                self.function.index(8),
+            )
+        targets = [target.at(x * self.target_row, element) for x in rows]
+
+        def panel(column: Reg, width: int) -> None:
+            source = right.at(column.binary("udiv", self.columns) * self.right_panel, element)
+            self._tile(
+                [x.at(column, element) for x in targets], lefts, step, source, width, depth, resumes
+            )
+
+        whole = stop & -self.columns
+        if code.has_whole_panels:
+            self.function.loop(
+                start, whole, self.columns, lambda column: panel(column, self.columns)
+            )
+        if code.last_columns:
+            with self.function.if_(whole < stop):
+                panel(whole, code.last_columns)
+
+    def _pack(self, lefts: Sequence[Reg], is_whole: Reg, depth: Reg) -> None:
+        """Gather the rows of a transposed left operand, which lie a cache line apart for each k."""
+        element, packed = self.element, self.packed
+        assert packed is not None
+
+        def together(at: Reg) -> None:
+            packed.at(at * 8, element).store(
+                lefts[0].at(at * self.left_depth, element).load(element, len(lefts))
+            )
+
+        def singly(at: Reg) -> None:
+            values = [left.at(at * self.left_depth, element).load(element) for left in lefts]
+            packed.at(at * 8, element).store(self.function.vector(values))
+
+        for condition, body in ((is_whole, together), (~is_whole, singly)):
+            with self.function.if_(condition):
+                self.function.loop(0, depth, 1, body, nonempty=True)
+
+    def _tile(
+        self,
+        targets: Sequence[Reg],
+        lefts: Sequence[Reg],
+        step: Reg,
+        right: Reg,
+        width: int,
+        depth: Reg,
+        resumes: Reg,
+    ) -> None:
+        function, element, lanes = self.function, self.element, self.lanes
+        widths = [min(lanes, width - start) for start in range(0, width, lanes)]
+        places = [(x.at(at * lanes, element), n) for x in targets for at, n in enumerate(widths)]
+        zeros = [function.constant(0, element, lanes)] * len(places)
+
+        def multiply(at: Reg, *totals: Reg) -> list[Reg]:
+            row = right.at(at * self.right_depth, element)
+            columns = [self._load(row.at(v * lanes, element), n) for v, n in enumerate(widths)]
+            distance, following = at * step, []
+            for left in lefts:
+                factor = left.at(distance, element).load(element).splat(lanes)
+                following += [
+                    factor.fma(column, totals[len(following) + v])
+                    for v, column in enumerate(columns)
+                ]
+            return following
+
+        totals = function.loop(0, depth, 1, multiply, zeros, nonempty=True)
+        totals = function.when(
+            resumes,
+            totals,
+            lambda: [total + self._load(*place) for total, place in zip(totals, places)],
+        )
+        for total, (place, n) in zip(totals, places):
+            place.store(total if n == lanes else total.shuffle(range(n)))
+
+    def _load(self, place: Reg, count: int) -> Reg:
+        """Load `count` elements into a whole vector, and zeros after them."""
+        if count == self.lanes:
+            return place.load(self.element, count)
+        if count & (count - 1) == 0:
+            return place.load(self.element, count).shuffle(
+                [min(x, count) for x in range(self.lanes)], 0
+            )
+        return place.load_masked(self.element, self.lanes, count)

@@ -1,0 +1,87 @@
+"""Lays out a program's phases as the array of integers that the driver walks (see `driver.py`)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rushlight._compiler.cpu import driver, target
+from rushlight._compiler.kernels import Kernel, Merge, Pointer
+from rushlight._compiler.loops import Buffer
+from rushlight._compiler.memory import Memory
+from rushlight._compiler.schedule import MIN_TASK_CYCLES, Chain
+
+# Longer programs let other Python threads run meanwhile.
+_GIL_CYCLES = 50_000
+
+
+class Table:
+    def __init__(self, slots: Mapping[Buffer, int], memory: Memory) -> None:
+        self.slots, self.memory = slots, memory
+        self.words: list[int] = [0] * driver.HEADER_WORDS
+        self.phases: list[int] = []
+        self.cycles = 0.0
+        self.kernels: list[tuple[Kernel, int]] = []  # With the position of each one's record.
+
+    def add_phase(self, chains: Sequence[Chain]) -> None:
+        cycles = sum(chain.cycles for chain in chains)
+        tasks: list[tuple[float, list[int]]] = []
+        for chain in sorted(chains, key=lambda chain: -chain.cycles / chain.chunks):
+            start, count = len(self.words), len(chain.kernels)
+            whole = chain.chunks == 1
+            for kernel in chain.kernels:
+                self._add_call(kernel, 1 if whole else chain.units)
+            if whole and tasks and tasks[-1][0] < max(MIN_TASK_CYCLES, cycles / 16):
+                tasks[-1] = (tasks[-1][0] + chain.cycles, tasks[-1][1])
+                tasks[-1][1][1] += count  # Small chains share a task, since their records adjoin.
+            elif whole:
+                tasks.append((chain.cycles, [start, count, 0, 1, 0]))
+            else:
+                for chunk, first in enumerate(range(0, chain.units, chain.step)):
+                    tasks.append(
+                        (np.inf, [start, count, first, min(chain.step, chain.units - first), chunk])
+                    )
+        self.phases += [
+            len(self.words),
+            len(tasks),
+            len(tasks) > 1 and cycles >= 2 * MIN_TASK_CYCLES,
+        ]
+        self.words += [word for _, task in tasks for word in task]
+        self.cycles += cycles
+
+    def _add_call(self, kernel: Kernel, units: int) -> None:
+        kernel = kernel.as_loops() if isinstance(kernel, Merge) else kernel
+        self.kernels.append((kernel, len(self.words)))
+        code, sizes = target.describe(kernel)
+        if len(kernel.pointers) > driver.MAX_POINTERS:
+            raise AssertionError(f"a kernel has {len(kernel.pointers)} operands")
+        rows = kernel.rows // units
+        self.words += [target.address(code), rows, len(kernel.pointers), len(sizes), 0]
+        for pointer in kernel.pointers:
+            self.words += self._address(pointer, rows, kernel.chunks)
+        self.words += sizes
+
+    def _address(self, pointer: Pointer, rows_per_unit: int, chunks: int) -> list[int]:
+        buffer, (start, end) = pointer.walk.buffer, pointer.walk.bounds
+        assert buffer is not None
+        # The last line of defence: generated code has no bounds checks of its own.
+        if start < 0 or end > buffer.nbytes // (chunks if pointer.is_partial else 1):
+            raise AssertionError(f"a kernel would touch bytes {start} to {end} of {buffer.nbytes}")
+        memory = self.memory
+        if buffer in memory.scratch:
+            start += memory.arena_bytes + memory.scratch[buffer]
+            return [driver.WORKSPACE_SLOT, start, memory.scratch_bytes, driver.BY_THREAD]
+        place = [self.slots.get(buffer, driver.WORKSPACE_SLOT), start + memory.arena.get(buffer, 0)]
+        if pointer.is_partial:
+            return [*place, buffer.nbytes // chunks, driver.BY_CHUNK]
+        return [*place, pointer.step * rows_per_unit, driver.BY_UNIT]
+
+    def finish(self, floats: int, stack_bytes: int) -> np.ndarray:
+        header = [
+            len(self.words),
+            len(self.phases) // driver.PHASE_WORDS,
+            self.cycles > _GIL_CYCLES,
+        ]
+        self.words[: driver.HEADER_WORDS] = [*header, floats, stack_bytes]
+        return np.array(self.words + self.phases, np.int64)

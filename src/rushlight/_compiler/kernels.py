@@ -1,0 +1,331 @@
+"""Kernels: fused loops and matrix products that can run on any range of their outer loop.
+
+A kernel's `code` holds no addresses and not the length of that loop, so that one compiled function
+serves every layer of a model, and every batch size.
+"""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from rushlight._compiler import loops
+from rushlight._compiler.fusion import Group, Member, right_walk, uses_of
+from rushlight._compiler.loops import Buffer, Expr, Product, Statement
+from rushlight._compiler.walks import Walk, coalesce, extents_of, walk_of, within_period
+from rushlight._core.dtypes import DType
+
+# Rough cycles for a vector of eight. They only steer how work is shared among threads.
+_CYCLES = {"div": 3, "sqrt": 4, "exp": 8, "log": 12, "tanh": 12, "erf": 10, "sin": 16, "cos": 16}
+_CHEAP = {"const", "load", "position", "cast", "add", "sub", "mul", "neg", "abs", "max", "min"}
+_CHEAP |= {"where", "and", "or", "xor", "not", *loops.COMPARISONS}
+_CALL_CYCLES = 60
+# A reduction is split along its outer loop if it is this costly, and its result this small.
+_MIN_SPLIT_CYCLES = 2500
+_MAX_PARTIAL_BYTES = 1 << 17
+
+
+class Place(NamedTuple):
+    """Where an instruction loads or stores: a pointer argument, and a stride for each loop."""
+
+    pointer: int
+    strides: tuple[int, ...]
+    lookups: tuple[tuple[int, int], ...] = ()
+
+
+class Instruction(NamedTuple):
+    op: str
+    dtype: DType
+    args: tuple[int, ...]  # Earlier instructions.
+    data: Any  # A load's `Place`, a position's offset and strides, or a constant's `repr`.
+
+
+class Store(NamedTuple):
+    place: Place
+    dtype: DType
+    value: int
+    combine: str | None
+    indices: tuple[int, ...]
+
+
+class LoopCode(NamedTuple):
+    """A nest of loops. Loop 0 is the outer one, whose length is an argument; `extents[0]` is a hint."""
+
+    extents: tuple[int, ...]
+    reduced: tuple[bool, ...]
+    instructions: tuple[Instruction, ...]
+    stores: tuple[Store, ...]
+
+    def __str__(self) -> str:
+        loops_ = ", ".join(f"{'reduce ' * r}{n}" for n, r in zip(self.extents, self.reduced))
+        lines = [f"for {loops_}:"]
+        for at, (op, dtype, args, data) in enumerate(self.instructions):
+            operands = [*(f"%{arg}" for arg in args), *([] if data is None else [str(data)])]
+            lines.append(f"  %{at} = {op}.{dtype.name} {', '.join(operands)}")
+        lines += [f"  {x.combine or 'store'} %{x.value} to {x.place}" for x in self.stores]
+        return "\n".join(lines)
+
+
+@dataclasses.dataclass(slots=True)
+class Pointer:
+    """An argument of a kernel. For each row of the outer loop it moves on by `step` bytes."""
+
+    walk: Walk
+    writes: bool
+    step: int
+    # If the rows touch consecutive, separate bands of the buffer that repeat after this many
+    # bytes. Two kernels with the same period touch the same memory in the same share of their rows.
+    period: int | None
+    is_partial: bool = False  # Each chunk of rows has a result of its own.
+
+
+def _pointer(walk: Walk, writes: bool, dims: Sequence[tuple[int, int]]) -> Pointer:
+    """`dims` describes `walk` with the kernel's outer loop first."""
+    rows, step = dims[0][0], dims[0][1] * walk.dtype.itemsize
+    banded = step and within_period(walk._replace(dims=tuple(dims)), rows * step, 0)[1] <= step
+    return Pointer(walk, writes, step, rows * step if banded else None)
+
+
+class Kernel:
+    """What scheduling needs to know of a kernel."""
+
+    rows: int
+    pointers: list[Pointer]
+    cycles: float
+    min_rows = 1  # Fewer in a call would be wasteful.
+    chunk_rows = 0
+    chunks = 1
+
+    def set_chunks(self, rows: int, count: int) -> None:
+        self.chunk_rows, self.chunks = rows, count
+        for pointer in self.pointers:
+            if pointer.is_partial and pointer.walk.buffer is not None:
+                pointer.walk.buffer.nbytes *= count
+
+    def _split_result(self, pointer: Pointer, dtype: DType, combine: str) -> Merge:
+        """Send a result that spans the outer loop to one buffer per chunk, to be merged later."""
+        count = math.prod([n for n, stride in pointer.walk.dims if stride])
+        target, partials = pointer.walk, Buffer(count * dtype.itemsize)
+        pointer.walk = Walk(partials, dtype, 0, coalesce([(count, 1)]))
+        pointer.is_partial = True
+        return Merge(self, pointer, target._replace(dims=pointer.walk.dims), count, combine)
+
+
+def _is_dense(walk: Walk) -> bool:
+    moving = sorted([dim for dim in walk.dims if dim[1]], key=lambda dim: -dim[1])
+    return [stride for _, stride in coalesce(moving)] in ([], [1])
+
+
+class LoopKernel(Kernel):
+    def __init__(
+        self, group: Group, stored: Collection[Buffer | None], may_split: bool = True
+    ) -> None:
+        self.members = members = group.members
+        self.pointers, self.merges = [], []
+        self.instructions: dict[Instruction, int] = {}
+        self.extents = extents_of(group.cuts) or [1]
+        reduction = next((m for m in members if m.combine and not m.indices), None)
+        strides = reduction.target.strides(self.extents) if reduction else [1] * len(self.extents)
+        self.reduced = [not stride for stride in strides]
+        self.cycles = _CALL_CYCLES + members[0].points * sum(map(_cycles, members)) / 8
+        self.outer = self._choose_outer(may_split)
+        self.rows = 1 if self.outer is None else self.extents[self.outer]
+        self._known: dict[Walk, int] = {}
+        self._places: dict[Walk, Place] = {}
+        last: dict[Walk, tuple[Member, int, tuple[int, ...]]] = {}
+        for member in members:
+            value = self._add(member.value)
+            last[member.target] = member, value, tuple(map(self._add, member.indices))
+            if member.is_pointwise:
+                self._known[member.target] = value
+        self.stores = [self._store(*parts) for walk, parts in last.items() if walk.buffer in stored]
+
+    def _choose_outer(self, may_split: bool) -> int | None:
+        target = self.members[-1].target
+        if target.lookups:  # Only points that differ in a plain dimension cannot collide.
+            return next((at for at, s in enumerate(target.strides(self.extents)) if s), None)
+        if self.reduced[0] and may_split and self.cycles > _MIN_SPLIT_CYCLES:
+            results = math.prod([n for n, r in zip(self.extents, self.reduced) if not r])
+            dense = all(_is_dense(member.target) for member in self.members if member.combine)
+            if (
+                dense
+                and results * 4 <= _MAX_PARTIAL_BYTES
+                and (self.extents[0] >= 8 or results == 1)
+            ):
+                return 0
+        return next((at for at, reduced in enumerate(self.reduced) if not reduced), None)
+
+    def _outer_first(self, values: Sequence[Any], absent: Any) -> tuple[Any, ...]:
+        if self.outer is None:
+            return (absent, *values)
+        return (values[self.outer], *values[: self.outer], *values[self.outer + 1 :])
+
+    def _place(self, walk: Walk, writes: bool) -> Place:
+        if walk not in self._places:
+            strides = self._outer_first(walk.strides(self.extents), 0)
+            self._places[walk] = Place(len(self.pointers), strides, walk.lookups)
+            dims = list(zip(self._outer_first(self.extents, 1), strides))
+            self.pointers.append(_pointer(walk, writes, dims))
+        self.pointers[self._places[walk].pointer].writes |= writes
+        return self._places[walk]
+
+    def _add(self, expr: Expr) -> int:
+        data = expr.data
+        if expr.op == "load":
+            if data in self._known:
+                return self._known[data]
+            data = self._place(data, False)
+        elif expr.op == "position":
+            data = data.offset, self._outer_first(data.strides(self.extents), 0)
+        elif expr.op == "const":
+            data = repr(data)  # Equal numbers can differ, as 0.0 and -0.0 do.
+        instruction = Instruction(expr.op, expr.dtype, tuple(map(self._add, expr.args)), data)
+        return self.instructions.setdefault(instruction, len(self.instructions))
+
+    def _store(self, member: Member, value: int, indices: tuple[int, ...]) -> Store:
+        place, dtype = self._place(member.target, True), member.target.dtype
+        if member.combine and not indices and self.outer is not None and self.reduced[self.outer]:
+            dtype = member.value.dtype
+            self.merges.append(
+                self._split_result(self.pointers[place.pointer], dtype, member.combine)
+            )
+        return Store(place, dtype, value, member.combine, indices)
+
+    def __str__(self) -> str:
+        steps = [x.op for x in self.instructions if x.op not in ("const", "cast")]
+        steps += [f"{store.combine}-reduce" if store.combine else "store" for store in self.stores]
+        counted = " ".join(
+            f"{op}*{n}" if n > 1 else op for op, n in collections.Counter(steps).items()
+        )
+        return f"loops {self.extents} in {self.chunks} chunks: {counted}"
+
+    @property
+    def code(self) -> LoopCode:
+        # Only the order of magnitude of a chunk affects the code.
+        hint = next((n for n in (1, 2, 4, 8, 32, 512, 8192) if self.chunk_rows < 2 * n), 1 << 20)
+        extents = (hint, *self._outer_first(self.extents, 1)[1:])
+        reduced = self._outer_first(self.reduced, False)
+        return LoopCode(extents, reduced, tuple(self.instructions), tuple(self.stores))
+
+
+def _cycles(member: Member) -> float:
+    parts = loops.subexpressions(member.value)
+    work = sum(0.3 if x.op in _CHEAP else _CYCLES.get(x.op, 80) for x in parts)
+    walks = (member.target, *member.loads)
+    return work + sum(8 for x in walks if x.lookups or (x.dims and x.dims[-1][1] > 1))
+
+
+class Merge(Kernel):
+    """Combines the results that the chunks of a split reduction left, in their order."""
+
+    def __init__(
+        self, source: Kernel, partials: Pointer, target: Walk, count: int, combine: str
+    ) -> None:
+        self.source, self.rows, self.combine = source, count, combine
+        self.cycles = _CALL_CYCLES + count
+        self.pointers = [
+            _pointer(partials.walk, False, [(count, 1)]),
+            _pointer(target, True, [(count, 1)]),
+        ]
+        self.pointers[0].period = None
+
+    def as_loops(self) -> LoopKernel:
+        """Return the kernel itself, once the number of chunks is known."""
+        partials, target = (pointer.walk for pointer in self.pointers)
+        value = loops.load(loops.Access(partials.buffer, partials.dtype, 0, (1, self.rows)))
+        result = loops.Access(target.buffer, target.dtype, target.offset, (1, 0))
+        statement = Statement(
+            (self.rows, self.source.chunks), result, value, self.combine, ordered=True
+        )
+        kernel = LoopKernel(Group(Member(statement, 0)), [target.buffer], may_split=False)
+        kernel.chunk_rows = self.chunk_rows
+        return kernel
+
+
+class ProductKernel(Kernel):
+    """A matrix product whose outer loop is its first batch dimension, its rows, or its depth."""
+
+    def __init__(self, product: Product) -> None:
+        self.product, self.merges = product, []
+        *batch, m, n, k = product.shape
+        self.dtype = product.target.dtype
+        accesses = (product.target, product.left, product.right)
+        self.batch = _batch_loops(batch, [access.strides for access in accesses])
+        walks = [
+            walk_of(product.target, product.shape),
+            walk_of(product.left, product.shape),
+            right_walk(product),
+        ]
+        self.cycles = 2 * _CALL_CYCLES + math.prod(product.shape) * self.dtype.itemsize / 56
+        splits = (
+            product.panel_stride is None and _is_dense(walks[0]) and m * n * 4 <= _MAX_PARTIAL_BYTES
+        )
+        deep = k >= 4 * max(m, n) and k >= 96 and splits
+        self.outer = "batch" if self.batch else "k" if deep else "m"
+        self.rows = {"batch": self.batch and self.batch[0][0], "m": m, "k": k}[self.outer]  # type: ignore[assignment]
+        self.pointers = [self._operand(at, walk, accesses[at]) for at, walk in enumerate(walks)]
+        if self.outer == "k":
+            self.merges.append(self._split_result(self.pointers[0], self.dtype, "add"))
+        if self.outer != "batch":
+            self.min_rows = 48 if self.outer == "k" or n * k > 8192 else 12
+
+    def __str__(self) -> str:
+        packed = ", packed" * (self.product.panel_stride is not None)
+        return f"product {list(self.product.shape)} in {self.chunks} chunks of {self.outer}{packed}"
+
+    def _operand(self, at: int, walk: Walk, access: loops.Access) -> Pointer:
+        matrix = list(zip(self.product.shape[-3:], access.strides[-3:]))
+        if at == 2 and (panel := self.product.panel_stride):
+            matrix = [(1, 0), (math.ceil(matrix[1][0] / matrix[2][1]) * panel, 1)]
+        if self.outer == "k":
+            matrix.reverse()
+        return _pointer(walk, at == 0, [*((n, steps[at]) for n, steps in self.batch), *matrix])
+
+
+def _batch_loops(
+    shape: Sequence[int], strides: Sequence[Sequence[int]]
+) -> list[tuple[int, tuple[int, ...]]]:
+    """Return each batch loop's extent and its operands' strides, merged where they all allow."""
+    merged: list[tuple[int, tuple[int, ...]]] = []
+    for extent, steps in zip(shape, zip(*strides)):
+        if merged and merged[-1][1] == tuple([extent * step for step in steps]):
+            merged[-1] = (merged[-1][0] * extent, steps)
+        elif extent != 1:
+            merged.append((extent, steps))
+    return merged
+
+
+class CallKernel(Kernel):
+    """A call to an array kernel, which runs in Python between phases."""
+
+    def __init__(self, group: Group, walks: Sequence[tuple[Walk, bool]]) -> None:
+        self.call, self.rows, self.cycles = group.item, 1, 0
+        self.pointers = [Pointer(walk, writes, 0, None) for walk, writes in walks]
+
+
+def stored_buffers(groups: Sequence[Group], external: Collection[Buffer]) -> set[Buffer | None]:
+    """Return the buffers that must exist in memory: all but those read only where they are made."""
+    stored: set[Buffer | None] = set(external)
+    for group in groups:
+        made = set()
+        for member in group.members:
+            stored.update([walk.buffer for walk in member.loads if walk not in made])
+            made.add(member.target)
+        if not group.members:
+            stored.update([use.walk.buffer for use in uses_of(group, group.item)])
+    return stored
+
+
+def make_kernels(groups: Sequence[Group], external: Collection[Buffer]) -> list[Kernel]:
+    stored = stored_buffers(groups, external)
+    kernels: list[Kernel] = []
+    for group in groups:
+        if group.members or isinstance(group.item, Product):
+            kernel = LoopKernel(group, stored) if group.members else ProductKernel(group.item)  # type: ignore[arg-type]
+            kernels += [kernel, *kernel.merges]
+        else:
+            kernels.append(CallKernel(group, [use[1:3] for use in uses_of(group, group.item)]))
+    return kernels

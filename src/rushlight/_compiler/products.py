@@ -1,0 +1,169 @@
+"""Brings matrix products into the form that the tile kernel wants, or turns them into loops.
+
+The kernel takes its left operand with any strides. The right operand and the result must be
+contiguous along their rows, so this decides which operand plays which part, and adds the copies.
+"""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rushlight._compiler import loops
+from rushlight._compiler.inline import buffers_written
+from rushlight._compiler.loops import Access, Buffer, Product, Statement
+from rushlight._compiler.lower import Item
+from rushlight._core import dtypes
+from rushlight._core.dtypes import DType
+from rushlight._core.spec import Spec, contiguous_strides
+
+_MAX_UNROLLED_DEPTH = 2
+
+
+def prepare_products(items: Sequence[Item], tile: Callable[[DType], tuple[int, int]]) -> list[Item]:
+    """`tile` gives the lanes of a vector and the columns of a tile."""
+    return _Preparation(items, tile).result
+
+
+def _swap(access: Access) -> Access:
+    *batch, m, n, k = access.strides
+    return access._replace(strides=(*batch, n, m, k))
+
+
+def _transposed(product: Product) -> Product:
+    *batch, m, n, k = product.shape
+    parts = map(_swap, (product.target, product.right, product.left))
+    return Product((*batch, n, m, k), *parts)
+
+
+def _own_shape(access: Access, shape: Sequence[int]) -> tuple[int, ...]:
+    """Return `shape` with 1 wherever `access` does not move."""
+    return tuple([n if stride else 1 for n, stride in zip(shape, access.strides)])
+
+
+def _dense(shape: Sequence[int], dtype: DType) -> Access:
+    temporary = loops.temporary(Spec(shape, dtype))
+    return temporary.at([s if n > 1 else 0 for n, s in zip(shape, contiguous_strides(shape))])
+
+
+def _copy(
+    shape: tuple[int, ...], target: Access, source: Access, ordered: bool = False
+) -> Statement:
+    return Statement(shape, target, loops.cast(loops.load(source), target.dtype), ordered=ordered)
+
+
+class _Preparation:
+    def __init__(self, items: Sequence[Item], tile: Callable[[DType], tuple[int, int]]) -> None:
+        self.tile = tile
+        self.result: list[Item] = []
+        # Copies of operands, by buffer, which serve until that buffer is next written.
+        self.copies: dict[Buffer | None, dict[Any, Any]] = collections.defaultdict(dict)
+        self.uses = collections.Counter(
+            access for x in items if isinstance(x, Product) for access in (x.right, _swap(x.left))
+        )
+        for item in items:
+            if isinstance(item, Product):
+                self._add(item)
+            else:
+                self.result.append(item)
+            for buffer in buffers_written(item):
+                self.copies.pop(buffer, None)
+
+    def _add(self, product: Product) -> None:
+        *_, m, n, k = product.shape
+        dtype = dtypes.for_arithmetic(product.target.dtype)
+        along_k = product.left.strides[-1] == 1 == product.right.strides[-1]
+        thin = min(m, n) == 1 or (min(m, n) <= 3 and along_k and k >= 16)
+        if thin or k <= _MAX_UNROLLED_DEPTH or not dtype.is_floating_point:
+            self.result.append(_as_loops(product, dtype))
+            return
+        if self._cost(_transposed(product)) < self._cost(product):
+            product = _transposed(product)
+        target = product.target
+        ready = Product(
+            product.shape, target, self._widened(product.left, product.shape), product.right
+        )
+        if self._needs_packing(product):
+            ready.right, ready.panel_stride = self._packed(product.right, product.shape, dtype)
+        self.result.append(ready)
+        if target.strides[-2] != 1 or target.dtype is not dtype:
+            shape = (*product.shape[:-1], 1)
+            ready.target = _dense(shape, dtype)
+            self.result.append(_copy(shape, target, ready.target))
+
+    def _cost(self, product: Product) -> float:
+        """Estimate the cycles for a product in this orientation."""
+        *batch, m, n, k = product.shape
+        lanes, _ = self.tile(dtypes.for_arithmetic(product.target.dtype))
+        cost = math.prod(batch) * max(m, 4) * k * max(math.ceil(n / lanes) / 2, 0.7)
+        if product.right.strides[-2] != 1:
+            cost += math.prod(_own_shape(product.right, product.shape)) / self.uses[product.right]
+        if product.target.strides[-2] != 1:
+            # This also stops rows from passing from kernel to kernel in cache.
+            cost += math.prod(batch) * m * (2 * n + k / 2)
+        return cost
+
+    def _needs_packing(self, product: Product) -> bool:
+        *_, m, n, k = product.shape
+        right = product.right
+        if right.strides[-2] != 1 or right.dtype.itemsize < 4:
+            return True
+        # Distant rows defeat the prefetcher and collide in the cache, which many passes repay.
+        row = right.strides[-1] * right.dtype.itemsize
+        return row >= 512 and k * row > 48_000 and m * self.uses[right] >= 96
+
+    def _widened(self, access: Access, shape: tuple[int, ...]) -> Access:
+        if access.dtype.itemsize >= 4:
+            return access
+        shape, copies = _own_shape(access, shape), self.copies[access.buffer]
+        if (access, shape) not in copies:
+            copies[access, shape] = _dense(shape, dtypes.float32)
+            self.result.append(_copy(shape, copies[access, shape], access))
+        return copies[access, shape]
+
+    def _packed(self, right: Access, shape: tuple[int, ...], dtype: DType) -> tuple[Access, int]:
+        """Copy `right` into panels: [*batch, panel, k, column]."""
+        *outer, _, n, k = shape
+        batch, copies = _own_shape(right, outer), self.copies[right.buffer]
+        width = min(self.tile(dtype)[1], n)
+        if (right, batch, n, k) not in copies:
+            panels = _dense((*batch, math.ceil(n / width), k, width), dtype)
+            *steps, _, column, row = right.strides
+            source = right._replace(strides=(*steps, width * column, row, column))
+            whole, rest = divmod(n, width)
+            self._copy_panels((*batch, whole, k, width), panels, source)
+            if rest:
+                last = panels._replace(offset=whole * k * width)
+                source = source._replace(offset=source.offset + whole * width * column)
+                self._copy_panels((*batch, 1, k, rest), last, source)
+            copies[right, batch, n, k] = panels._replace(
+                strides=(*panels.strides[:-3], 0, 1, width)
+            )
+        return copies[right, batch, n, k], k * width
+
+    def _copy_panels(self, shape: tuple[int, ...], target: Access, source: Access) -> None:
+        if source.strides[-1] == 1:  # Read whole rows, in the order in which they were written.
+
+            def by_rows(values: Sequence[int]) -> tuple[int, ...]:
+                return (*values[:-3], values[-2], values[-3], values[-1])
+
+            shape = by_rows(shape)
+            target, source = (x._replace(strides=by_rows(x.strides)) for x in (target, source))
+        self.result.append(_copy(shape, target, source, ordered=True))
+
+
+def _as_loops(product: Product, dtype: DType) -> Statement:
+    def term(at: int | None) -> loops.Expr:
+        factors = (product.left, product.right)
+        if at is not None:
+            factors = tuple(x._replace(offset=x.offset + at * x.strides[-1]) for x in factors)  # type: ignore[assignment]
+        left, right = (loops.cast(loops.load(access), dtype) for access in factors)
+        return left * right
+
+    *outer, k = product.shape
+    if k > _MAX_UNROLLED_DEPTH:
+        return Statement(product.shape, product.target, term(None), "add")
+    total = sum(map(term, range(1, k)), term(0))
+    return Statement((*outer, 1), product.target, loops.cast(total, product.target.dtype))

@@ -1,0 +1,181 @@
+"""Orders kernels into phases, which threads finish together, and chains, which run in chunks.
+
+If each share of a kernel's rows needs only the same share of the kernels before it, they form a
+chain: a thread takes one chunk of rows through the whole chain while it is in cache, and no thread
+waits. This is what fuses a product with its activation, a row's reductions with the work around
+them, and attention's three steps. Chunks depend on shapes and the machine, never on timing.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+from rushlight._compiler.dependences import Use, find_conflicts
+from rushlight._compiler.kernels import CallKernel, Kernel, ProductKernel
+
+# Less work than this is not worth handing to another thread.
+MIN_TASK_CYCLES = 3000
+_TASK_CYCLES = 60_000
+# What one kernel may touch in one chunk, so that the next one finds it in cache.
+_CHUNK_BYTES = 96 << 10
+
+
+@dataclasses.dataclass(eq=False)
+class Chain:
+    """Kernels that share a division into `units`, of which a chunk takes `step`."""
+
+    kernels: list[Kernel]
+    phase: int
+    units: int
+    cycles: float
+    step: int = 0
+
+    @property
+    def chunks(self) -> int:
+        return math.ceil(self.units / self.step)
+
+
+@dataclasses.dataclass
+class Phase:
+    calls: list[CallKernel] = dataclasses.field(default_factory=list)  # These run first.
+    chains: list[Chain] = dataclasses.field(default_factory=list)
+
+
+Neighbours = dict[Kernel, dict[Kernel, bool]]  # With whether the two can share a chain.
+
+
+def schedule(kernels: Sequence[Kernel], cores: int) -> list[Phase]:
+    before, after = _neighbours(kernels)
+    chain_of: dict[Kernel, Chain] = {}
+    for kernel in kernels:
+        _place_early(kernel, before[kernel], chain_of, cores)
+    for kernel in reversed(kernels):
+        _sink(kernel, before[kernel], after[kernel], chain_of)
+    order = {kernel: at for at, kernel in enumerate(kernels)}
+    phases: dict[int, Phase] = {}
+    for chain in dict.fromkeys(chain_of[kernel] for kernel in kernels):
+        phase = phases.setdefault(chain.phase, Phase())
+        chain.kernels = _depth_first(
+            [k for k in chain.kernels if chain_of[k] is chain], order, before
+        )
+        if isinstance(chain.kernels[0], CallKernel):
+            phase.calls.append(chain.kernels[0])
+        else:
+            _choose_chunks(chain, cores)
+            phase.chains.append(chain)
+    return [phases[at] for at in sorted(phases)]
+
+
+def _neighbours(kernels: Sequence[Kernel]) -> tuple[Neighbours, Neighbours]:
+    before: Neighbours = {kernel: {} for kernel in kernels}
+    after: Neighbours = {kernel: {} for kernel in kernels}
+    uses = ([Use(k, p.walk, p.writes, p.period) for p in k.pointers] for k in kernels)
+    for first, second in find_conflicts(uses):
+        aligned = first.tag is not None and first.tag == second.tag
+        aligned = aligned and not (first.covers_all or second.covers_all)
+        aligned = aligned and before[second.step].get(first.step, True)
+        before[second.step][first.step] = after[first.step][second.step] = aligned
+    return before, after
+
+
+def _place_early(
+    kernel: Kernel, before: dict[Kernel, bool], chain_of: dict[Kernel, Chain], cores: int
+) -> None:
+    # Calls run ahead of their phase's chains, in order, so nothing needs a new phase after one.
+    native = {k: aligned for k, aligned in before.items() if not isinstance(k, CallKernel)}
+    phase = max((chain_of[k].phase for k in before), default=0)
+    latest = [k for k in native if chain_of[k].phase == phase]
+    own = chain_of[kernel] = Chain([kernel], phase, kernel.rows, kernel.cycles)
+    if not latest:
+        return
+    chains = [own, *dict.fromkeys(chain_of[k] for k in latest)]
+    units = math.gcd(*[chain.units for chain in chains])
+    cycles = sum(chain.cycles for chain in chains)
+    keeps_cores_busy = (
+        units >= min(max(chain.units for chain in chains), 4 * cores) or units % cores == 0
+    )
+    if not all(native[k] for k in latest) or not (keeps_cores_busy or cycles < MIN_TASK_CYCLES):
+        own.phase += 1
+        return
+    largest = max(chains, key=lambda chain: len(chain.kernels))
+    for chain in chains:
+        if chain is not largest:
+            largest.kernels += chain.kernels
+            chain_of.update(dict.fromkeys(chain.kernels, largest))
+    largest.units, largest.cycles = units, cycles
+
+
+def _sink(
+    kernel: Kernel,
+    before: dict[Kernel, bool],
+    after: dict[Kernel, bool],
+    chain_of: dict[Kernel, Chain],
+) -> None:
+    """Move a kernel to the chain that first needs it, unless it has inputs in cache where it is."""
+    own = chain_of[kernel]
+    if not after or _bytes_shared(kernel, [k for k in before if chain_of[k] is own]):
+        return
+    phase = min(chain_of[k].phase for k in after)
+    first = [k for k in after if chain_of[k].phase == phase]
+    chain = chain_of[first[0]]
+    if chain is not own and kernel.rows % chain.units == 0:
+        if all(after[k] and chain_of[k] is chain for k in first):
+            chain.kernels.append(kernel)
+            chain.cycles, own.cycles = chain.cycles + kernel.cycles, own.cycles - kernel.cycles
+            chain_of[kernel] = chain
+
+
+def _bytes_shared(kernel: Kernel, producers: Sequence[Kernel]) -> bool:
+    """Return whether `kernel` reads at least as much from `producers` as it writes."""
+    made = {p.walk.buffer for producer in producers for p in producer.pointers if p.writes}
+    read = sum(p.step for p in kernel.pointers if not p.writes and p.walk.buffer in made)
+    return bool(read) and read >= sum(p.step for p in kernel.pointers if p.writes)
+
+
+def _depth_first(
+    kernels: list[Kernel], order: dict[Kernel, int], before: Neighbours
+) -> list[Kernel]:
+    """Order a chain so that each kernel follows closely on what it reads."""
+    inside = set(kernels)
+    waiting = {k: sum(other in inside for other in before[k]) for k in kernels}
+    followers: dict[Kernel, list[Kernel]] = {k: [] for k in kernels}
+    for kernel in sorted(kernels, key=order.__getitem__):
+        for other in before[kernel]:
+            if other in inside:
+                followers[other].append(kernel)
+    result: list[Kernel] = []
+    done: set[Kernel] = set()
+    for kernel in sorted(kernels, key=order.__getitem__):
+        # A kernel that nothing here waits for runs as soon as it can; the rest keep their order.
+        stack = [] if kernel in done else [kernel]
+        while stack:
+            result.append(current := stack.pop())
+            done.add(current)
+            for follower in followers[current]:
+                waiting[follower] -= 1
+                if not waiting[follower] and not followers[follower]:
+                    stack.append(follower)
+    return result
+
+
+def _choose_chunks(chain: Chain, cores: int) -> None:
+    units, kernels = chain.units, chain.kernels
+    touched = max(sum(p.step * k.rows for p in k.pointers if p.period) for k in kernels)
+    for_threads = min(cores, chain.cycles / MIN_TASK_CYCLES)
+    count = max(
+        min(chain.cycles / _TASK_CYCLES, 4 * cores), touched / _CHUNK_BYTES * (len(kernels) > 1)
+    )
+    count = min(count, *[k.rows / k.min_rows for k in kernels], 1024)
+    count = int(max(1, for_threads, count))
+    count = min(units, count + -count % cores if count > cores else count)
+    step = math.ceil(units / count)
+    # Whole vectors and tiles, where rounding up to them does not unbalance the chunks.
+    on_rows = [k.rows // units for k in kernels if isinstance(k, ProductKernel) and k.outer == "m"]
+    grain = 6 // math.gcd(6, on_rows[0]) if on_rows else 32
+    if count > 1 and step >= (8 if count <= 2 * cores else 4) * grain:
+        step += -step % grain
+    chain.step = step
+    for kernel in kernels:
+        kernel.set_chunks(step * (kernel.rows // units), chain.chunks)
