@@ -30,9 +30,13 @@ from rushlight._ops.linalg.common import (
 from rushlight._ops.linalg.solving import substitute, substitute_right
 
 
-@primitive("_cholesky(Tensor A) -> (Tensor, Tensor)", variants="", samples=hermitian_samples)
-def lower_factor(A: Spec) -> tuple[Spec, Spec]:
-    """Return the factor of the lower triangle, and the order of its first indefinite minor."""
+@primitive(
+    "_cholesky(Tensor A, bool upper=False) -> (Tensor, Tensor)",
+    variants="",
+    samples=lambda make: [(*x, upper) for x, upper in zip(hermitian_samples(make), (False, True))],
+)
+def factorise(A: Spec, upper: bool) -> tuple[Spec, Spec]:
+    """Return the factor of one triangle, and the order of its first indefinite minor."""
     check_lapack(A, square=True)
     return matrices(A, *A.shape[-2:]), scalars(A, dtypes.int32)
 
@@ -57,24 +61,26 @@ def _partial_factor(A: np.ndarray) -> tuple[np.ndarray, int]:
     return factor, failed
 
 
-@lower_factor.kernel
-def _cholesky_kernel(A: np.ndarray, result: Any) -> Any:
-    factor = _factor_or_none(A)
+@factorise.kernel
+def _cholesky_kernel(A: np.ndarray, upper: bool, result: Any) -> Any:
+    A = A.mT if upper else A  # The conjugate of a Hermitian matrix, so its factor is `U.mT`.
+    factor, info = _factor_or_none(A), np.zeros(A.shape[:-2], np.int32)
     if factor is None:
-        return each_matrix(_partial_factor, result, A)
-    return factor, np.zeros(A.shape[:-2], np.int32)
+        factor, info = each_matrix(_partial_factor, result, A)
+    return factor.mT if upper else factor, info
 
 
-@lower_factor.derivative("A")
-def _cholesky_gradient(grad: Tensor, result0: Tensor) -> Tensor:
-    # The input counts as Hermitian, so its two triangles share the gradient.
-    lower = (adjoint(result0) @ grad).tril()
-    shared = (lower + adjoint(lower.tril(-1))) * 0.5
-    return substitute_right(result0, substitute(adjoint(result0), shared, True), False)
-
-
-def _other_triangle(factor: Tensor, upper: bool) -> Tensor:
+def _as_lower(factor: Tensor, upper: bool) -> Tensor:
     return adjoint(factor) if upper else factor
+
+
+@factorise.derivative("A")
+def _cholesky_gradient(grad: Tensor, upper: bool, result0: Tensor) -> Tensor:
+    L = _as_lower(result0, upper)
+    lower = (adjoint(L) @ _as_lower(grad, upper)).tril()
+    # The input counts as Hermitian, so its two triangles share the gradient.
+    shared = (lower + adjoint(lower.tril(-1))) * 0.5
+    return substitute_right(L, substitute(adjoint(L), shared, True), False)
 
 
 @composite(
@@ -86,11 +92,10 @@ def _other_triangle(factor: Tensor, upper: bool) -> Tensor:
 )
 def cholesky_ex(self: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Tensor]:
     """Return the Cholesky factor, and the order of the first indefinite leading minor, or 0."""
-    check_lapack(self, square=True)
-    factor, info = lower_factor(_other_triangle(self, upper))
+    factor, info = factorise(self, upper)
     if check_errors:
         check_factorisation(info, INDEFINITE)
-    return _other_triangle(factor, upper).resolve_conj(), info
+    return factor, info
 
 
 @composite(
@@ -119,7 +124,7 @@ composite(
 def cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
     """Solve `A @ X = input`, given the Cholesky factor of `A`."""
     check_system(input2, self)
-    lower = _other_triangle(input2, upper)
+    lower = _as_lower(input2, upper)
     return substitute(adjoint(lower), substitute(lower, self, False), True)
 
 
@@ -150,7 +155,7 @@ def cholesky_inverse(self: Tensor, upper: bool) -> Tensor:
     if self.numel():
         has_zero, place = (diagonal(self) == 0).max(-1)
         check_factorisation(has_zero * (place + 1), SINGULAR)
-    inverse = substitute(_other_triangle(self, upper), identity(self, self.shape[-1]), False)
+    inverse = substitute(_as_lower(self, upper), identity(self, self.shape[-1]), False)
     return adjoint(inverse) @ inverse
 
 
