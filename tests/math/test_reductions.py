@@ -126,3 +126,13 @@ REFUSALS = {
 def test_bad_values_are_refused(phrase):
     with pytest.raises(RuntimeError, match=phrase):
         REFUSALS[phrase]()
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "prod", "max", "min"])
+def test_segments(reduce):
+    data = np.random.default_rng(3).normal(size=(6, 2))
+    want = [getattr(np, reduce)(part, 0) for part in np.split(data, [1, 4])]
+    by_length = torch.segment_reduce(torch.tensor(data), reduce, lengths=torch.tensor([1, 3, 2]))
+    by_offset = torch.segment_reduce(torch.tensor(data), reduce, offsets=torch.tensor([1, 4]))
+    assert_allclose(by_length.numpy(), want)
+    assert_allclose(by_offset.numpy(), want[1:2])

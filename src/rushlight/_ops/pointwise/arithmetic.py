@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, registry
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite
-from rushlight._ops.pointwise.common import kernel_factory_of
+from rushlight._ops.pointwise.common import checked_by, kernel_factory_of
 from rushlight._ops.pointwise.family import NUMERIC, Promote, conj, pointwise
 
 
@@ -156,6 +156,14 @@ def absolute(self: Spec) -> None:
 
 
 absolute.derivative("self")(lambda grad, self: grad * self.sgn())
+
+
+def _check_real(self: Tensor) -> None:
+    if self.is_complex():
+        raise RuntimeError("In-place abs is not supported for complex tensors")
+
+
+checked_by(_check_real)(registry.find("abs_"))
 
 
 @pointwise("sgn(Tensor self) -> Tensor")

@@ -78,7 +78,7 @@ def where(condition: Spec, self: Spec, other: Spec) -> None:
 @composite(
     "where(Tensor condition) -> Tensor[]",
     samples=lambda make: [(make(3, 4, dtype=dtypes.bool),)],
-    tags="dynamic_output_shape",
+    tags="dynamic_output_shape maybe_aliasing_or_mutating",
 )
 def where_true(condition: Tensor) -> tuple[Tensor, ...]:
     """With a condition alone, return the positions where it holds: a tensor for each dimension."""

@@ -26,7 +26,7 @@ lgamma = function("lgamma", _lgamma, "`log(abs(gamma(x)))`", scalar=None, tags="
 lgamma.derivative("self")(lambda grad, self: grad * self.digamma())
 
 digamma = function("digamma", _psi, "the slope of `lgamma`", scalar=None, tags="", **_REAL)
-digamma.derivative("self")(lambda grad, self: grad * polygamma(1, self))
+digamma.derivative("self")(lambda grad, self: grad * self.polygamma(1))
 
 
 def _polygamma(n: int, x: np.ndarray) -> np.ndarray:

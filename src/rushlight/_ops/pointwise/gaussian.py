@@ -20,7 +20,7 @@ from rushlight._ops.pointwise.family import ORDERED, Promote, pointwise
 _SLOPE_AT_ZERO = 2 / math.sqrt(math.pi)
 _STEPS = 512  # Grid points to a unit. A power of two, so that the distance from one is exact.
 # By function and bytes to a float: where the function has reached its limit, and the terms needed.
-_SERIES = {
+_SERIES: dict[tuple[Any, int], tuple[int, int]] = {
     (math.erf, 4): (4, 4),
     (math.erf, 8): (6, 7),
     (math.erfc, 4): (11, 5),

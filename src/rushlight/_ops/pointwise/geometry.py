@@ -11,7 +11,7 @@ from rushlight._compiler.loops import Expr, apply, cast
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused
+from rushlight._ops.declare import fused
 from rushlight._ops.pointwise.common import elementwise
 from rushlight._ops.pointwise.family import ORDERED, Promote, conj, pointwise, result_spec
 
@@ -99,15 +99,13 @@ def _angle_gradient(grad: Tensor, self: Tensor) -> Tensor:
     return aten.where(self == 0, 0, grad * self * 1j / self.abs().square())
 
 
-@composite(
-    "conj_physical(Tensor self) -> Tensor",
-    in_place=True,
-    samples=lambda make: [(make(3, 4),)],
-    tags="pointwise",
-)
+@pointwise("conj_physical(Tensor self) -> Tensor")
 def conj_physical(self: Tensor) -> Tensor:
     """Return the complex conjugate, computed now instead of flagged on a view."""
-    return self.conj().clone() if self.is_complex() else self
+    return self.conj()
+
+
+conj_physical.derivative("self")(lambda grad: grad.conj())
 
 
 def _coordinates(make: Any) -> list[tuple[Tensor, Tensor]]:
@@ -139,7 +137,7 @@ from_parts.derivative("real")(lambda grad: grad.real)
 from_parts.derivative("imag")(lambda grad: grad.imag)
 
 
-@fused("polar(Tensor abs, Tensor angle) -> Tensor", samples=_coordinates)
+@fused("polar(Tensor abs, Tensor angle) -> Tensor", samples=_coordinates, autocast="float32")
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
     """Return the complex numbers with the given magnitudes and arguments."""
     _check_coordinates(abs, angle)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.loops import Expr, apply
+from rushlight._compiler.loops import Expr, apply, cast
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
@@ -66,16 +66,12 @@ def _test(
         f"{name}(Tensor self) -> Tensor",
         numpy,
         f"Return whether each element is {what}.",
-        scalar=lambda x: test(x if x.dtype.is_inexact else _as_float(x)),
+        scalar=lambda x: test(x if x.dtype.is_inexact else cast(x, dtypes.float32)),
         promote=Promote.TO_BOOL,
         accepts=accepts,
         in_place=False,
         tags="core" if name in ("isnan", "isinf") else "",
     )
-
-
-def _as_float(x: Expr) -> Expr:
-    return Expr("cast", dtypes.float32, (x,))
 
 
 _test("isnan", np.isnan, "NaN", lambda x: apply("ne", x, x))

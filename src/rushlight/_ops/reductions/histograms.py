@@ -153,6 +153,7 @@ _WEIGHTING = "Tensor? weight=None, bool density=False"
 @composite(
     f"histogram.bins_tensor(Tensor self, Tensor bins, *, {_WEIGHTING})"
     " -> (Tensor hist, Tensor bin_edges)",
+    constant="bins",
     samples=lambda make: [(make(3, 4), make(4).sort()[0])],
 )
 def histogram_between(self: Tensor, bins: Tensor, weight: Tensor | None, density: bool) -> Any:
@@ -201,5 +202,6 @@ for _head, _samples in {
         f"histogramdd{_head} bins, float[]? range=None, {_WEIGHTING})"
         " -> (Tensor hist, Tensor[] bin_edges)",
         variants="function",
+        constant="bins",
         samples=_samples,
     )(_histogramdd)

@@ -63,14 +63,16 @@ def _norm_gradient(
         return aten.zeros_like(self)
     if ord == 1:
         return self.sgn() * grad
+    # Where the slope is masked, what is masked must be finite too, or second derivatives are NaN.
     if ord == 2:
-        return grad * aten.where(norm == 0, 0, self / norm)
+        return grad * (self / aten.where(norm == 0, math.inf, norm))
     size = self.abs()
     if abs(ord) == math.inf:
         chosen = (size == norm) | size.isnan()
         return self.sgn() * (grad / chosen.sum(dim, True) * chosen)
-    slope = self.sgn() * (size / norm).pow(ord - 1)
-    return grad * aten.where(self == 0 if ord < 1 else norm == 0, 0, slope)
+    flat = self == 0 if ord < 1 else norm == 0
+    ratio = aten.where(flat, 1, size) / aten.where(flat, 1, norm)
+    return grad * aten.where(flat, 0, self.sgn() * ratio.pow(ord - 1))
 
 
 def _declare_norm(signature: str, samples: Any) -> None:
@@ -120,6 +122,21 @@ def dist(self: Tensor, other: Tensor, p: Any) -> Tensor:
     return vector_norm(self - other, p)
 
 
+@composite(
+    "norm_except_dim(Tensor v, int pow=2, int dim=0) -> Tensor",
+    samples=lambda make: [(make(2, 3, 4), 2, dim) for dim in (0, 1, -1)],
+)
+def norm_except_dim(v: Tensor, pow: int, dim: int) -> Tensor:
+    """Return the norm of each slice along `dim`, shaped to broadcast. -1 means one norm of all."""
+    if dim == -1:
+        return vector_norm(v, pow)
+    return vector_norm(v.unsqueeze(-1), pow, [*_other_dims(v, dim), -1], True).squeeze(-1)
+
+
+def _other_dims(self: Tensor, dim: int) -> list[int]:
+    return [at for at in range(self.ndim) if at != wrap_dim(dim, self.ndim)]
+
+
 @fused(
     "renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor",
     in_place=True,
@@ -133,8 +150,7 @@ def renorm(self: Tensor, p: Any, dim: int, maxnorm: Any) -> Tensor:
         raise RuntimeError(f"expected maxnorm to be real and >= 0, got {maxnorm}")
     if self.ndim < 2:
         raise RuntimeError(f"input needs at least 2 dimensions, got {self.ndim}")
-    others = [at for at in range(self.ndim) if at != wrap_dim(dim, self.ndim)]
-    norm = vector_norm(widened(self), p, others, True)
+    norm = vector_norm(widened(self), p, _other_dims(self, dim), True)
     return (self * aten.where(norm > maxnorm, maxnorm / (norm + 1e-7), 1)).to(self.dtype)
 
 

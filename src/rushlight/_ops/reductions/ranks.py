@@ -171,4 +171,5 @@ for _name in ("quantile", "nanquantile"):
             f'{_name}{_head}, int? dim=None, bool keepdim=False, *, str interpolation="linear")'
             " -> Tensor",
             samples=functools.partial(_quantile_samples, _q),
+            autocast="float32",
         )(_body)

@@ -79,7 +79,10 @@ def _cumprod_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
 
 
 @fused(
-    "prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", samples=whole, tags="reduction core"
+    "prod(Tensor self, *, ScalarType? dtype=None) -> Tensor",
+    samples=whole,
+    tags="reduction core",
+    autocast="float32",
 )
 def prod_all(self: Tensor, dtype: DType | None) -> Tensor:
     """Return the product of all elements."""
@@ -89,6 +92,7 @@ def prod_all(self: Tensor, dtype: DType | None) -> Tensor:
 @reduction(
     "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     combine="mul",
+    autocast="float32",
     samples=along_one,
     tags="core",
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,7 @@ def _sum_gradient(grad: Tensor, self_spec: Spec, dim: Dims, keepdim: bool) -> Te
     "sum_to_size(Tensor self, SymInt[] size) -> Tensor",
     variants="method",
     samples=lambda make: [(make(2, 3, 4), [3, 1]), (make(3), []), (make(3), [3])],
+    tags="maybe_aliasing_or_mutating",
 )
 def sum_to_size(self: Tensor, size: Sequence[int]) -> Tensor:
     """Sum over the dimensions that broadcasting from `size` would have added or stretched."""
@@ -77,9 +79,6 @@ def mean_all(self: Tensor, dtype: DType | None) -> Tensor:
     return _mean(self, None, False, dtype)
 
 
-mean_all.derivative("self")(lambda grad, self_spec: _mean_gradient(grad, self_spec, None, False))
-
-
 @fused(
     "mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     samples=reduction_samples,
@@ -101,6 +100,9 @@ def _mean(self: Tensor, dim: Dims, keepdim: bool, dtype: DType | None) -> Tensor
 @mean_dims.derivative("self")
 def _mean_gradient(grad: Tensor, self_spec: Spec, dim: Dims, keepdim: bool) -> Tensor:
     return _sum_gradient(grad / reduced_count(self_spec.shape, dim), self_spec, dim, keepdim)
+
+
+mean_all.derivative("self")(lambda grad, self_spec: _mean_gradient(grad, self_spec, None, False))
 
 
 _OPTIONAL_DIMS = "(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None)"
@@ -157,6 +159,6 @@ def hash_tensor(self: Spec, dim: Dims, keepdim: bool, mode: int) -> Spec:
 
 
 @hash_tensor.kernel
-def _xor_of_bits(self: np.ndarray, dim: Dims, keepdim: bool, mode: int) -> np.ndarray:
+def _xor_of_bits(self: np.ndarray, dim: Dims, *_: Any, result: Spec) -> np.ndarray:
     bits = self.astype(np.int64 if self.dtype.kind in "biu" else np.float64).view(np.uint64)
-    return np.bitwise_xor.reduce(bits, reduced_dims(dim, self.ndim), keepdims=keepdim)
+    return np.bitwise_xor.reduce(bits, reduced_dims(dim, self.ndim)).reshape(result.shape)
