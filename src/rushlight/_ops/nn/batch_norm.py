@@ -32,8 +32,11 @@ _SETTINGS = "bool training, float momentum, float eps"
 
 
 def _samples(*settings: tuple[Any, ...]) -> Any:
+    def running(like: Tensor, start: float) -> Tensor:
+        return (aten.arange(3) + start).to(like.dtype)  # A constant: it has no derivative.
+
     return lambda make: [
-        (make(4, 3, 2), make(3), make(3), make(3), make(3, low=0.5, high=2), *each)
+        (input := make(4, 3, 2), make(3), make(3), running(input, -1), running(input, 1), *each)
         for each in settings
     ]
 
@@ -82,7 +85,6 @@ def _bessel(count: int) -> float:
 @fused(
     f"_native_batch_norm_legit({_AFFINE}, Tensor(a!) running_mean, Tensor(b!) running_var,"
     f" {_SETTINGS}) -> (Tensor, Tensor, Tensor)",
-    constant="running_mean running_var",
     samples=_samples((True, 0.1, 1e-5), (False, 0.1, 1e-5)),
     tags="core",
 )
@@ -125,7 +127,6 @@ def without_running_statistics(
 @fused(
     f"_native_batch_norm_legit_no_training({_AFFINE}, Tensor running_mean, Tensor running_var,"
     " float momentum, float eps) -> (Tensor, Tensor, Tensor)",
-    constant="running_mean running_var",
     samples=_samples((0.1, 1e-5)),
     tags="core",
 )
@@ -134,8 +135,8 @@ def for_inference(
 ) -> Results:
     """Normalise by the running statistics. Also return the mean and reciprocal deviation used."""
     dtype = _check(input, weight, bias, mean, var)
-    rstd = (widened(var.detach()) + eps).rsqrt()
-    return _normalize(input, weight, bias, widened(mean.detach()), rstd, dtype)
+    rstd = (widened(var) + eps).rsqrt()
+    return _normalize(input, weight, bias, widened(mean), rstd, dtype)
 
 
 @fused(

@@ -23,9 +23,11 @@ def _class_dim(scores: Tensor) -> int:
 
 
 def _samples(make: Any) -> list[tuple[Any, ...]]:
+    scores = make(2, 3, 4)
+    weight = aten.arange(1, 4).to(scores.dtype)  # A constant: it has no derivative.
     return [
         (make(4, 3), index_sample(make, 4), None, MEAN, -100),
-        (make(2, 3, 4), index_sample(make, 2, 4), make(3, low=0.5, high=2), SUM, 1),
+        (scores, index_sample(make, 2, 4), weight, SUM, 1),
         (make(3), index_sample(make), None, NONE, -100),
     ]
 
@@ -68,7 +70,6 @@ def _counted(self: Tensor, target: Tensor, ignore_index: int) -> tuple[Tensor, T
 @loss(
     "nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction,"
     " SymInt ignore_index) -> (Tensor output, Tensor total_weight)",
-    constant="target weight",
     samples=_samples,
 )
 def nll_loss_forward(

@@ -88,6 +88,11 @@ def embedding_renorm_(self: Tensor, indices: Tensor, max_norm: float, norm_type:
     return aten._put_(self, [indices.unsqueeze(-1)], rows.to(self.dtype))
 
 
+@embedding_renorm_.derivative("self")
+def _refuse_gradient(grad: Tensor) -> Tensor:
+    raise NotImplementedError("the derivative of embedding_renorm_ is not implemented")
+
+
 @composite(
     "one_hot(Tensor self, int num_classes=-1) -> Tensor",
     variants="",

@@ -292,7 +292,7 @@ def native_group_norm_backward(
 
 @native_group_norm.derivative("input", "weight", "bias")
 def _group_norm_gradients(
-    grad: Tensor,
+    grads: Gradients,
     input: Tensor,
     weight: Tensor | None,
     N: int,
@@ -307,7 +307,19 @@ def _group_norm_gradients(
     mean, rstd = result1, result2
     if must_recompute(mean):
         mean, rstd = statistics(_grouped(input, N, C, HxW, group), (2, 3), eps)
-    return native_group_norm_backward(grad, input, mean, rstd, weight, N, C, HxW, group, needs)
+    grad, of_mean, of_rstd = grads
+    grad = aten.zeros_like(input) if grad is None else grad
+    of_input, *others = native_group_norm_backward.code.boxed(
+        grad, input, mean, rstd, weight, N, C, HxW, group, needs
+    )
+    if needs[0] and (of_mean is not None or of_rstd is not None):
+        # Unlike those of the other normalisations, these statistics are differentiable results.
+        mean, rstd, of_mean, of_rstd = (
+            0 if x is None else x.reshape(N, group, 1, 1) for x in (mean, rstd, of_mean, of_rstd)
+        )
+        extra = of_mean - (_grouped(input, N, C, HxW, group) - mean) * (of_rstd * rstd**3)
+        of_input = of_input + extra.reshape(input.shape) / (C // group * HxW)
+    return of_input, *others
 
 
 @composite(

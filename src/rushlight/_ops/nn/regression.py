@@ -144,7 +144,6 @@ def _bounded_logs(probability: Tensor) -> tuple[Tensor, Tensor]:
 @loss(
     "binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=1)"
     " -> Tensor",
-    constant="weight",
     samples=_samples(None, low=0.1, high=0.9),
 )
 def binary_cross_entropy(self: Tensor, target: Tensor, weight: Any, reduction: int) -> Tensor:
@@ -181,6 +180,14 @@ binary_cross_entropy.derivative("self")(
 )
 
 
+binary_cross_entropy.derivative("weight")(
+    lambda grad, self, target, reduction: (
+        binary_cross_entropy(self, target, None, NONE)
+        * _element_gradient(grad, self, None, reduction)
+    )
+)
+
+
 @binary_cross_entropy.derivative("target")
 def _target_gradient(grad: Tensor, self: Tensor, weight: Tensor | None, reduction: int) -> Tensor:
     log_yes, log_no = _bounded_logs(widened(self))
@@ -191,7 +198,6 @@ def _target_gradient(grad: Tensor, self: Tensor, weight: Tensor | None, reductio
     "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None,"
     " Tensor? pos_weight=None, int reduction=1) -> Tensor",
     "function",
-    constant="weight pos_weight",
     samples=lambda make: [*_samples(None, None)(make), (make(3, 4), make(3, 4), make(4), make(4))],
 )
 def binary_cross_entropy_with_logits(
@@ -228,6 +234,21 @@ def logits_gradient(
 binary_cross_entropy_with_logits.derivative("self")(
     lambda grad, self, target, weight, pos_weight, reduction: logits_gradient(
         grad, self, target, weight, pos_weight, reduction
+    )
+)
+
+
+@binary_cross_entropy_with_logits.derivative("weight")
+def _logits_weight_gradient(
+    grad: Tensor, self: Tensor, target: Tensor, pos_weight: Tensor | None, reduction: int
+) -> Tensor:
+    losses = binary_cross_entropy_with_logits(self, target, None, pos_weight, NONE)
+    return losses * _element_gradient(grad, self, None, reduction)
+
+
+binary_cross_entropy_with_logits.derivative("pos_weight")(
+    lambda grad, self, target, weight, reduction: (
+        -target * aten.log_sigmoid(self) * _element_gradient(grad, self, weight, reduction)
     )
 )
 

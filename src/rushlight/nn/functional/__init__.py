@@ -1,5 +1,6 @@
 """Neural-network layers as functions."""
 
+# ruff: noqa: F403
 from __future__ import annotations
 
 import typing as _typing
@@ -8,11 +9,14 @@ from rushlight._core.overloads import aten as _aten
 from rushlight._core.tensor import Tensor
 from rushlight.nn.functional.activations import *
 from rushlight.nn.functional.attention import *
+from rushlight.nn.functional.convolution import *
 from rushlight.nn.functional.dropouts import *
 from rushlight.nn.functional.embeddings import *
 from rushlight.nn.functional.losses import *
 from rushlight.nn.functional.margins import *
 from rushlight.nn.functional.normalization import *
+from rushlight.nn.functional.pooling import *
+from rushlight.nn.functional.spatial import *
 
 # The functions that are exactly an operator's entry point, which is generated on first use.
 _OPERATORS = {

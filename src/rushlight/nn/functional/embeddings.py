@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 
@@ -52,6 +54,9 @@ def embedding_bag(
 
     The bags are the rows of a 2-D `input`, or the stretches of a 1-D one that start at `offsets`.
     """
+    if input.is_floating_point() and not weight.is_floating_point():
+        warnings.warn("embedding_bag takes the indices first, then the weight", stacklevel=2)
+        input, weight = weight, input  # The order of early PyTorch versions.
     if mode not in _BAG_MODES:
         raise ValueError(f"mode has to be one of sum, mean or max, got {mode!r}")
     if mode == "max" and (scale_grad_by_freq or sparse):

@@ -75,9 +75,11 @@ def linear_cross_entropy(
     label_smoothing: float = 0.0,
     options: Any = None,
 ) -> Tensor:
-    """Return `cross_entropy` of a linear layer's output. Its weight is `(classes, ..., features)`."""
-    if options is not None:
-        raise NotImplementedError("linear_cross_entropy: chunking options are not supported")
+    """Return `cross_entropy` of a linear layer whose weight is `(classes, ..., features)`.
+
+    The logits are computed whole, so of `options` only `acc_dtype` matters: the dtype of the loss's
+    arithmetic. The others choose how PyTorch splits the work, and leave the result as it is.
+    """
     if input.ndim not in (1, 2) or linear_weight.ndim < 2:
         raise RuntimeError(
             f"expected a 1D or 2D input and a linear_weight of at least 2D, "
@@ -93,7 +95,12 @@ def linear_cross_entropy(
     bias = None if linear_bias is None else linear_bias.flatten()
     logits = aten.linear(input, linear_weight.flatten(0, -2), bias).unflatten(-1, outputs)
     ignored = -100 if ignore_index is None else ignore_index
-    return cross_entropy(logits, target, weight, None, ignored, None, reduction, label_smoothing)
+    dtype = logits.dtype if options is None or options.acc_dtype is None else options.acc_dtype
+    weight, code = None if weight is None else weight.to(dtype), reduction_code(reduction)
+    result = aten.cross_entropy_loss(
+        logits.to(dtype), target, weight, code, ignored, label_smoothing
+    )
+    return result if dtype is logits.dtype else result.to(logits.dtype)
 
 
 def ctc_loss(
