@@ -49,6 +49,8 @@ def test_dtypes_and_values(name, arity):
             continue
         got, compared = call(rushlight, name, kinds), compared + 1
         assert (str(got.dtype), got.shape) == (str(want.dtype), want.shape), kinds
-        rtol = 2e-2 if want.dtype is torch.bfloat16 else 1e-5
+        # PyTorch's ldexp rounds the power of two to the exponent's dtype, whatever the result's.
+        narrow = want.dtype is torch.bfloat16 or (name, kinds[-1]) == ("ldexp", ("bfloat16", 2))
+        rtol = 2e-2 if narrow else 1e-5
         np.testing.assert_allclose(got.tolist(), want.tolist(), rtol, 1e-6, err_msg=str(kinds))
     assert compared

@@ -62,11 +62,16 @@ for _side, _numpy in (("left", np.left_shift), ("right", np.right_shift)):
 def _test(
     name: str, numpy: Any, what: str, test: Callable[[Expr], Expr], accepts: str = ALL
 ) -> None:
+    def scalar(x: Expr) -> Expr | None:
+        if x.dtype.is_complex:  # Its magnitude may overflow though both parts are finite.
+            return None
+        return test(x if x.dtype.is_inexact else cast(x, dtypes.float32))
+
     elementwise(
         f"{name}(Tensor self) -> Tensor",
         numpy,
         f"Return whether each element is {what}.",
-        scalar=lambda x: test(x if x.dtype.is_inexact else cast(x, dtypes.float32)),
+        scalar=scalar,
         promote=Promote.TO_BOOL,
         accepts=accepts,
         in_place=False,
