@@ -23,7 +23,8 @@ def _reference_counts(tensors: Sequence[Any], pick: Any) -> Any:
 
 
 # What the count is for a tensor that only the recording's list holds.
-_is_held = next(_reference_counts([object(), object()], picker([0, 1]))).__lt__
+_unheld = [object(), object()]
+_is_held = next(_reference_counts(_unheld, picker([0, 1]))).__lt__
 
 
 class Tree:

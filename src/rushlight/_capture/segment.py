@@ -95,7 +95,7 @@ class Segment:
             (
                 self._position(x),
                 self._position(x._node.base),
-                unroll(x._node.steps),
+                x._node.steps,
                 number[edges.get(x)],
                 x._node.tracked,
             )
@@ -198,10 +198,11 @@ class Segment:
             nodes.append(RegionNode(region, tuple(pick_edges(nodes)), values))
         for at, number in self.histories:
             tensors[at]._node = nodes[number]
-        for at, base_at, calls, number, tracked in self.links:
-            base, steps = tensors[base_at], None
+        for at, base_at, steps, number, tracked in self.links:
+            base = tensors[base_at]
             if type(link := base._node) is ViewLink:  # An input that is itself a view.
-                base, steps, tracked = link.base, link.steps, tracked and link.tracked
-            for call in calls:
-                steps = (steps, *call)
+                calls, base, steps = unroll(steps), link.base, link.steps
+                tracked = tracked and link.tracked
+                for call in calls:
+                    steps = (steps, *call)
             tensors[at]._node = ViewLink(base, steps, nodes[number], tracked)  # type: ignore[arg-type]

@@ -27,6 +27,8 @@ def is_operand(value: Any) -> bool:
 def intercept(entry: Any, op: Operator, args: tuple[Any, ...]) -> Any:
     """Take a call from `entry`, the public callable, through every layer."""
     plain = True
+    for at in op.code.integer_lists:
+        args = (*args[:at], op.code.converters[at](args[at]), *args[at + 1 :])
     for at in op.code.tensors:
         value = args[at]
         for item in value if type(value) is tuple else (value,):

@@ -7,6 +7,7 @@ Arguments are `a0`, `a1`, ... in generated bodies, so no name in a schema can cl
 
 from __future__ import annotations
 
+import copy
 import functools
 import keyword
 from collections.abc import Callable
@@ -19,22 +20,34 @@ from rushlight._core.kernels import quiet
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.schema import Argument
 from rushlight._core.source import as_tuple, define, indent
-from rushlight._core.state import local, special
+from rushlight._core.state import local, special, tick
 from rushlight._core.tensor import Tensor, new
 
 # The type that needs no conversion, for each base type that has one.
 _EXACT = {"int": "int", "SymInt": "int", "bool": "bool", "float": "float", "str": "str"}
 _EXACT["ScalarType"] = "DType"
 # 1, 1.0 and True are equal but promote differently, and 0.0 and -0.0 divide differently.
-_EXACT_NUMBER = "(type({0}), {0} or repr({0}))"
+_EXACT_NUMBER = "(({0},) if type({0}) is float and {0} else (type({0}), {0} or repr({0})))"
 _NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
+
+
+def write_self(plan: Callable[..., Any], self: Tensor, *rest: Any) -> Tensor:
+    """`history.run_write`, for the usual case of one written tensor."""
+    version = self._version_counter or history.version_of(self)
+    count = version.count
+    plan(self, *rest)
+    version.count, version.written_at = count + 1, tick()
+    return self
+
+
 _SHARED = {
     "Tensor": Tensor, "DType": DType, "NUMBERS": frozenset(arguments.NUMBERS), "new": new,
     "MISSING": arguments.MISSING, "NAMED": errors.NAMED, "name_operator": errors.name_operator,
     "local": local, "special": special, "quiet": quiet, "link_view": history.link_view,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
     "call_with_out": dispatch.call_with_out, "is_operand": dispatch.is_operand,
-    "result_class": plans.result_class,
+    "result_class": plans.result_class, "SEQUENCES": (list, tuple),
+    "run_write": history.run_write, "write_self": write_self,
 }  # fmt: skip
 
 
@@ -58,6 +71,14 @@ class Generated:
             convert(arg.default_value) if arg.has_default_value() else arguments.MISSING
             for arg, convert in zip(self.arguments, self.converters)
         ]
+        self.integer_lists = [
+            at
+            for at, arg in enumerate(self.arguments)
+            if arg.type.is_list and arg.type.base in ("int", "SymInt")
+        ]
+        self.receiver: int | None = (
+            None  # While a method is generated: the argument that is `self`.
+        )
         self.derivative = Derivative(op.functional or op)
         self.saved_arguments = self.derivative.saved_arguments
         # Without formulas, a fused operator is differentiated through its decomposition.
@@ -79,7 +100,7 @@ class Generated:
         kind = argument.type
         item = "item" if kind.is_list else name
         text = of_tensor.format(item)
-        if argument.name in self.op.numbers:
+        if argument.name in self.op.numbers and at != self.receiver:
             text = f"({text} if isinstance({item}, Tensor) else {of_other.format(item)})"
         elif kind.optional_items if kind.is_list else kind.optional:
             text = f"(None if {item} is None else {text})"
@@ -99,7 +120,9 @@ class Generated:
             elif is_number(argument) and argument.type.is_list:
                 parts.append(f"({name} and tuple([{number.format('item')} for item in {name}]))")
             elif is_number(argument) or not by_value(argument):
-                parts.append(number.format(name))
+                usual = f"None if {name} is default{at} else " * argument.has_default_value()
+                # A float default must stay in the key of a step, which may make it an argument.
+                parts.append(usual * (type(self.defaults[at]) is not float) + number.format(name))
             else:
                 parts.append(name)
         return as_tuple(parts)
@@ -118,22 +141,29 @@ class Generated:
         return " or ".join(f"any({x})" if many else x for x, many in zip(parts, lists)) or "False"
 
     def _conversions(self) -> list[str]:
+        """Return the lines that make each argument fit for a key. Tensors, and the items of lists
+        of integers, are checked only by `intercept`: a wrong one misses every fast path."""
         lines = []
         for at, (argument, name) in enumerate(zip(self.arguments, self.names)):
-            kind, tests = argument.type, []
+            kind, tests, converted = argument.type, [], f"convert{at}({name})"
             if self.defaults[at] is not arguments.MISSING:
                 tests.append(f"{name} is not default{at}")
-            if kind.is_list:
+            if at in self.integer_lists:
+                tests.append(f"type({name}) is not tuple")
+                converted = f"tuple({name}) if isinstance({name}, SEQUENCES) else {converted}"
+                if kind.length:
+                    converted = f"({name},) * {kind.length} if type({name}) is int else {converted}"
+            elif kind.is_list:
                 pass
-            elif argument.name in self.op.numbers:
+            elif argument.name in self.op.numbers and at != self.receiver:
                 tests += [f"not isinstance({name}, Tensor)", f"type({name}) not in NUMBERS"]
             elif kind.base == "Tensor":
-                continue  # Anything without a `_spec` misses every fast path, and is checked then.
+                continue
             elif kind.base == "Scalar":
                 tests.append(f"type({name}) not in NUMBERS")
             elif kind.base in _EXACT:
                 tests.append(f"type({name}) is not {_EXACT[kind.base]}")
-            conversion = f"{name} = convert{at}({name})"
+            conversion = f"{name} = {converted}"
             lines += [f"if {' and '.join(tests)}:", f"    {conversion}"] if tests else [conversion]
         return lines
 
@@ -142,26 +172,56 @@ class Generated:
         op, listed = self.op, self.listed
         inputs = self.tensors if op.written else self.derivative.inputs
         needs_grad = f"({self._any_tensor('{}._node is not None', inputs)}) and local.grad_enabled"
-        if op.written or (op.kind is Kind.VIEW and self.derivative.has_several):
-            return [f"return differentiate(op, plan, {as_tuple(self.names)})"]
-        if self.is_transparent:
-            general = f"return differentiate(op, plan, {as_tuple(self.names)})"
-            return [f"if {needs_grad}:", f"    {general}", f"return plan({listed})"]
-        self.namespace["record"] = self.record
+        general = f"return differentiate(op, plan, {as_tuple(self.names)})"
+        if op.kind is Kind.VIEW and self.derivative.has_several:
+            return [general]
+        if op.written or self.is_transparent:
+            simple = f"return plan({listed})"
+            if op.functional is not None and op.written == (0,):
+                simple = f"return write_self(plan, {listed})"
+            elif op.written:
+                simple = f"return run_write(op, plan, {as_tuple(self.names)})"
+            return [f"if {needs_grad}:", f"    {general}", simple]
+        self.namespace["record"] = op.code.record
         lines = [f"result = plan({listed})", f"if {needs_grad}:", f"    record(result, {listed})"]
         if op.kind is Kind.VIEW and inputs:
             lines.append(f"link_view(result, a0, op, {as_tuple(self.names[1:])})")
         return [*lines, "return result"]
 
+    def _replay_lines(self) -> list[str]:
+        """Return the lines that replay a call which the open recording has seen here before."""
+        return [
+            "recording = local.recording",
+            "if recording is not None:",
+            "    slots = recording.slots",
+            f"    key = {self._step_key()}",
+            "    step = recording.step.next.get(key)",
+            "    if step is not None:",
+            "        spec = step.only_result",
+            "        if spec is None:",
+            f"            return recording.call(op, {as_tuple(self.names)}, step, slots)",
+            "        result = new(Tensor)",
+            "        result._spec = spec",
+            "        result._array = recording",
+            "        # No call lies between this test and the stores, so no other thread runs.",
+            "        if recording.slots is slots:",
+            "            recording.step = step",
+            "            slots[result] = step.size",
+            "            return result",
+        ]
+
     def _body(self, entry: str) -> list[str]:
-        self.namespace["deferred"] = self._deferred
         slow = f"return intercept({entry}, op, {as_tuple(self.names)})"
-        lines = ["if special:", f"    return deferred({entry}, {self.listed})", "try:"]
+        lines = ["if special:", *indent([*self._replay_lines(), slow]), "try:"]
         if self.op.kind is Kind.COMPOSITE:
             found = f"None if {self._any_tensor('not {}._spec.plain', self.tensors)} else body"
-            run = [f"return plan({self.listed})"]
-            if self.derivative.has_several:
-                run = [f"return result_class(op)(plan({self.listed}))"]
+            run = [f"a{at} = convert{at}(a{at})" for at in self.integer_lists]
+            result = f"plan({self.listed})"
+            run.append(
+                f"return result_class(op)({result})"
+                if self.derivative.has_several
+                else f"return {result}"
+            )
         else:
             found, run = f"plans.get({self._plan_key()})", self._run_lines()
         lines += [f"    plan = {found}", "except AttributeError:", "    plan = None"]
@@ -200,32 +260,6 @@ class Generated:
         ]
 
     @functools.cached_property
-    def _deferred(self) -> Callable[..., Any]:
-        """Replay a call that the open recording has seen at this point before."""
-        args = as_tuple(self.names)
-        body = [
-            "recording = local.recording",
-            "if recording is not None:",
-            "    slots = recording.slots",
-            f"    key = {self._step_key()}",
-            "    step = recording.step.next.get(key)",
-            "    if step is not None:",
-            "        spec = step.only_result",
-            "        if spec is None:",
-            f"            return recording.call(op, {args}, step, slots)",
-            "        result = new(Tensor)",
-            "        result._spec = spec",
-            "        result._array = recording",
-            "        # No call lies between this test and the stores, so no other thread runs.",
-            "        if recording.slots is slots:",
-            "            recording.step = step",
-            "            slots[result] = step.size",
-            "            return result",
-            f"return intercept(entry, op, {args})",
-        ]
-        return self._define("deferred", f"entry, {self.listed}", body)
-
-    @functools.cached_property
     def boxed(self) -> Callable[..., Any]:
         """The call with every argument by position, already in canonical form."""
         return self._define(self.op.name, self.listed, self._body("op"))
@@ -257,6 +291,8 @@ class Generated:
         """
         name = name or self.op.name
         entry = f"entry_{form}_{name}"
+        self = copy.copy(self)  # Only this entry point may take its receiver to be a tensor.
+        self.receiver = {"binary": 0, "reflected": 1}.get(form)
         parameters, lines = self._header(form)
         lines += self._conversions()
         if form in ("function", "method") and self.is_factory:
@@ -311,7 +347,7 @@ class Generated:
     @functools.cached_property
     def _reserved(self) -> set[str]:
         """The names that a parameter would hide from the generated body."""
-        used = "type isinstance tuple any repr len int bool float str record deferred"
+        used = "type isinstance tuple any repr len int bool float str record"
         return {*_SHARED, *used.split(), *self.names, "op", "plans", "body", "code"}
 
     def _header(self, form: str) -> tuple[str, list[str]]:

@@ -28,16 +28,21 @@ def resolver(
     name: str, form: str, overloads: Sequence[Operator], shown: Any = None
 ) -> Callable[..., Any]:
     """Return a function that calls the first overload that accepts its arguments."""
+    by_shape: dict[Any, Callable[..., Any]] = {}
     chosen: dict[Any, Callable[..., Any]] = {}
 
     @functools.cache
     def entry_of(op: Operator) -> Callable[..., Any]:
         return op.code.entry_point(form, name, shown or resolve)
 
-    def choose(args: tuple[Any, ...], kwargs: dict[str, Any], key: Any) -> Callable[..., Any]:
+    def choose(args: tuple[Any, ...], kwargs: dict[str, Any], shape: Any, key: Any) -> Any:
+        bound = {op: _bind(op, form, entry_of(op), args, kwargs) for op in overloads}
+        fitting = {op: values for op, values in bound.items() if values is not None}
+        if len(fitting) == 1 and form != "operator":
+            return by_shape.setdefault(shape, entry_of(*fitting))
         for strict in (True, False):
-            for op in overloads:
-                if _accepts(op, form, entry_of(op), args, kwargs, strict):
+            for op, values in fitting.items():
+                if _accepts(op, values, strict):
                     # A loose match depends on values, and a list of tensors on its items.
                     if strict and not _has_tensor_lists(overloads):
                         chosen[key] = entry_of(op)
@@ -50,15 +55,16 @@ def resolver(
         )
 
     def resolve(*args: Any, **kwargs: Any) -> Any:
-        if kwargs:
-            key: Any = (*map(type, args), *kwargs, *map(type, kwargs.values()))
-            return (chosen.get(key) or choose(args, kwargs, key))(*args, **kwargs)
-        count = len(args)
-        if count == 1:
-            key = type(args[0])
-        else:
-            key = (type(args[0]), type(args[1])) if count == 2 else tuple(map(type, args))
-        return (chosen.get(key) or choose(args, kwargs, key))(*args)
+        # Often the number of arguments and their names settle it, which is quicker to test.
+        shape = (len(args), *kwargs) if kwargs else len(args)
+        entry = by_shape.get(shape)
+        if entry is None:
+            if shape == 2:
+                key: Any = (type(args[0]), type(args[1]))
+            else:
+                key = (shape, *map(type, args), *map(type, kwargs.values()))
+            entry = chosen.get(key) or choose(args, kwargs, shape, key)
+        return entry(*args, **kwargs) if kwargs else entry(*args)
 
     resolve.__name__ = resolve.__qualname__ = name
     resolve.__module__ = "rushlight"
@@ -77,27 +83,38 @@ def _has_tensor_lists(overloads: Sequence[Operator]) -> bool:
     return any((at, not of_tensors) in lists for at, of_tensors in lists)
 
 
-def _accepts(
-    op: Operator, form: str, entry: Any, args: tuple[Any, ...], kwargs: dict[str, Any], strict: bool
-) -> bool:
-    """Return whether `op` takes the arguments. Unless `strict`, a tensor may stand for a number."""
-    code = op.code
+def _bind(
+    op: Operator, form: str, entry: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Return the value given for each argument, by position, or None if the call does not fit."""
+    code, values = op.code, {}
     try:
         given = inspect.signature(entry).bind(*args, **kwargs).arguments
-        for at, argument in enumerate(code.arguments):
-            name = code.public_name(at, form)
-            alias = {"dim": "axis", "keepdim": "keepdims"}.get(name, name)
-            value = given.get(name, given.get(alias, MISSING))
-            if at == code.spread_argument(form) and (spread := given.get("spread")):
-                whole = len(spread) == 1 and isinstance(spread[0], (tuple, list, type(None)))
-                value = spread[0] if whole else spread
-            if value is MISSING and argument.has_default_value():
-                continue
-            if strict and isinstance(value, Tensor) and argument.type.base != "Tensor":
-                return False
-            code.converters[at](value)
     except TypeError:
-        return False
+        return None
+    for at, argument in enumerate(code.arguments):
+        name = code.public_name(at, form)
+        alias = {"dim": "axis", "keepdim": "keepdims"}.get(name, name)
+        value = given.get(name, given.get(alias, MISSING))
+        if at == code.spread_argument(form) and (spread := given.get("spread")):
+            whole = len(spread) == 1 and isinstance(spread[0], (tuple, list, type(None)))
+            value = spread[0] if whole else spread
+        if value is not MISSING:
+            values[at] = value
+        elif not argument.has_default_value():
+            return None
+    return values
+
+
+def _accepts(op: Operator, values: dict[int, Any], strict: bool) -> bool:
+    """Return whether the types fit. Unless `strict`, a tensor may stand for a number."""
+    for at, value in values.items():
+        if strict and isinstance(value, Tensor) and op.code.arguments[at].type.base != "Tensor":
+            return False
+        try:
+            op.code.converters[at](value)
+        except TypeError:
+            return False
     return True
 
 
