@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from rushlight._core import devices, dtypes
+from rushlight._core.arguments import converter
+from rushlight._core.schema import Argument, Type
 from rushlight._core.devices import Device, MemoryFormat
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor, method
+
+
+as_dtype = converter(Argument("dtype", Type("ScalarType", optional=True)))
+
+
+@functools.lru_cache(64)
+def _backend(device: Any) -> Device:
+    return devices.backend_of(Device(device))
 
 
 @method
@@ -33,7 +44,9 @@ def to(
         elif arg is not None:
             device = arg
     copy = copy or flags[1:] == [True]
-    if device is not None and devices.backend_of(Device(device)) is spec.device:
+    if isinstance(dtype, type):
+        dtype = as_dtype(dtype)
+    if device is not None and _backend(device) is spec.device:
         device = None
     same_format = memory_format in (None, devices.preserve_format) or self.is_contiguous(
         memory_format
@@ -45,7 +58,9 @@ def to(
 
 def _install_cast(name: str, dtype: DType) -> None:
     def cast(self: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
-        return self.to(dtype, memory_format=memory_format)
+        if memory_format is not None:
+            return self.to(dtype, memory_format=memory_format)
+        return self if self._spec.dtype is dtype else aten._to_copy(self, dtype=dtype)
 
     cast.__name__, cast.__doc__ = name, f"Return this tensor as `{dtype}`."
     method(cast)
@@ -54,3 +69,21 @@ def _install_cast(name: str, dtype: DType) -> None:
 _SHORTHANDS = {"bool": dtypes.bool, "byte": dtypes.uint8, "char": dtypes.int8}
 for _name, _dtype in (dtypes.ALIASES | _SHORTHANDS | {"bfloat16": dtypes.bfloat16}).items():
     _install_cast(_name, _dtype)
+
+
+@method
+def cpu(self: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    """Return this tensor in main memory."""
+    return self.to(device=devices.CPU, memory_format=memory_format)
+
+
+@method
+def cuda(self: Tensor, device: Any = None, non_blocking: bool = False, **options: Any) -> Tensor:
+    """Return this tensor on a CUDA device."""
+    return self.to(device="cuda" if device is None else device, **options)
+
+
+@method
+def pin_memory(self: Tensor, device: Any = None) -> Tensor:
+    """Return a copy in page-locked memory, which only an accelerator can provide."""
+    return aten._to_copy(self, pin_memory=True)

@@ -12,6 +12,7 @@ from rushlight._api.values import values_of
 from rushlight._core import devices, dtypes
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, method
+from rushlight._core.wrapped import Wrapped
 
 __all__ = ["set_printoptions"]
 
@@ -135,6 +136,8 @@ def _annotations(self: Tensor, has_values: bool) -> list[str]:
 
 @method
 def __repr__(self: Tensor, *, tensor_contents: str | None = None) -> str:
+    if type(self._array) is Wrapped:
+        return f"{self._array.layer.name}({self._array.inner!r})"
     plain = type(self) is Tensor or type(self).__name__ == "Parameter"
     text = "tensor(" if plain else f"{type(self).__name__}("
     indent = len(text)

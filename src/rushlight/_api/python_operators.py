@@ -68,5 +68,24 @@ def __iter__(self: Tensor) -> Any:
     return iter(self.unbind(0))
 
 
-Tensor.real = property(lambda self: aten.real(self))  # type: ignore[attr-defined]
-Tensor.imag = property(lambda self: aten.imag(self))  # type: ignore[attr-defined]
+@method
+def __reversed__(self: Tensor) -> Tensor:
+    return self.flip(0) if self.ndim else self
+
+
+@method
+def __contains__(self: Tensor, element: Any) -> bool:
+    if not is_operand(element):
+        raise RuntimeError(f"`in` only supports a Tensor or a scalar, not {type(element).__name__}")
+    return bool((self == element).any())
+
+
+def _part(name: str) -> property:
+    def get(self: Tensor) -> Tensor:
+        return getattr(aten, name)(self)
+
+    return property(get, lambda self, value: get(self).__setitem__(..., value))
+
+
+Tensor.real = _part("real")  # type: ignore[attr-defined]
+Tensor.imag = _part("imag")  # type: ignore[attr-defined]

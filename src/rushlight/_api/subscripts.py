@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._api.values import tensor
+from rushlight._api.construction import tensor
 from rushlight._core import dtypes
 from rushlight._core.arguments import NUMBERS
 from rushlight._core.overloads import aten

@@ -30,7 +30,7 @@ class Generator:
         self.device = devices.backend_of(devices.Device(device))
         self.lock = threading.RLock()
         self._bits = np.random.MT19937()
-        self._stream = np.random.Generator(self._bits)
+        self.stream = np.random.Generator(self._bits)
         self._reset(DEFAULT_SEED)
 
     def _reset(self, seed: int) -> None:
@@ -40,11 +40,11 @@ class Generator:
 
     def words(self, size: Any) -> np.ndarray:
         """Draw 32-bit words. For array kernels, which run in program order."""
-        return self._stream.integers(1 << 32, size=size, dtype=np.uint32)
+        return self.stream.integers(1 << 32, size=size, dtype=np.uint32)
 
     def double_words(self, size: Any) -> np.ndarray:
         """Draw 64-bit words, each from two of the stream with the high half first."""
-        return self._stream.integers(1 << 64, size=size, dtype=np.uint64)
+        return self.stream.integers(1 << 64, size=size, dtype=np.uint64)
 
     def manual_seed(self, seed: int) -> Generator:
         seed = int(seed)
@@ -63,7 +63,7 @@ class Generator:
     def get_state(self) -> Tensor:
         settle_all("get_state()")
         state, normal = self._bits.state["state"], self.cached_normal
-        head = (self._seed, _WORDS + 1 - state["pos"], 1, state["pos"] % _WORDS)
+        head = (self._seed, _WORDS + 1 - state["pos"], 1, state["pos"])
         tail = (0.0, normal or 0.0, 0.0, normal is not None, 0.0, False)
         packed = np.frombuffer(_STATE.pack(*head, *state["key"].tolist(), *tail), np.uint8)
         return wrap(packed.copy(), Spec(packed.shape, dtypes.uint8))
@@ -74,7 +74,7 @@ class Generator:
         if new_state.numel() != _STATE.size:
             raise RuntimeError(f"an RNG state has {_STATE.size} bytes, not {new_state.numel()}")
         settle_all("set_state()")
-        seed, left, seeded, _, *rest = _STATE.unpack(new_state.numpy().tobytes())
+        seed, left, seeded, _, *rest = _STATE.unpack(bytes(new_state.tolist()))
         if not seeded or not 0 < left <= _WORDS:
             raise RuntimeError("Invalid mt19937 state")
         key = np.array(rest[:_WORDS], np.uint64).astype(np.uint32)
@@ -85,6 +85,10 @@ class Generator:
         }
         self.cached_normal = rest[_WORDS + 1] if rest[_WORDS + 3] else None
         return self
+
+    def clone_state(self) -> Generator:
+        """Return a generator that will draw the same numbers as this one."""
+        return Generator(self.device).set_state(self.get_state())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Generator, (str(self.device),), self.get_state()

@@ -180,3 +180,17 @@ def zero_(self: Tensor) -> Tensor:
 
 
 zero_.derivative("self")(lambda grad: aten.zeros_like(grad))
+
+
+@primitive(
+    "_local_scalar_dense(Tensor self) -> Scalar",
+    variants="",
+    constant="self",
+    samples=lambda make: [(make(),), (make(1, 1),)],
+    tags="core data_dependent_output",
+)
+def local_scalar(self: Spec) -> None:
+    """Return the only element as a Python number. This is how dispatch modes see `item()`."""
+
+
+local_scalar.kernel(lambda self: self.item())

@@ -282,3 +282,9 @@ alias.derivative("self")(lambda grad: grad)
 def detach(self: Spec) -> Any:
     """Return a tensor on the same memory that has no history and does not require grad."""
     return alias.body(self)
+
+
+lift_fresh = view("lift_fresh(Tensor(a) self) -> Tensor(a)", variants="", samples=alias.samples)(
+    alias.body
+)
+lift_fresh.derivative("self")(lambda grad: grad)

@@ -1,0 +1,153 @@
+"""Distributions that are sampled by rejection.
+
+NumPy's samplers do the work, on the generator's own stream. A seed therefore fixes the results,
+but they are not the numbers that PyTorch draws from that seed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from rushlight._core.extras import require
+from rushlight._core.generator import default_generator
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec, broadcast_shapes
+from rushlight._core.tensor import Tensor
+from rushlight._ops.creation.draws import GENERATOR, SEEDED
+from rushlight._ops.creation.random_fills import require_floats
+from rushlight._ops.declare import fused, primitive
+
+_STEP = 1e-5  # The relative step of the central differences below.
+
+
+def _positive(make: Any, count: int = 1) -> list[tuple[Any, ...]]:
+    return [tuple(make(2, 3, low=0.5, high=4) for _ in range(count))]
+
+
+def _stream(generator: Any) -> np.random.Generator:
+    return (generator or default_generator).stream
+
+
+def _elementwise(first: Spec, *others: Any) -> Spec:
+    require_floats(first.dtype)
+    return first.new(broadcast_shapes(first.shape, *[x.shape for x in others if type(x) is Spec]))
+
+
+def _sampler(name: str, parameters: str, samples: Any = _positive) -> Any:
+    schema = f"{name}({parameters}, {GENERATOR}) -> Tensor"
+    return primitive(schema, variants="function", runtime="generator", samples=samples, tags=SEEDED)
+
+
+@_sampler("poisson", "Tensor self")
+def poisson(self: Spec, generator: Any) -> Spec:
+    """Return counts drawn from Poisson distributions with the given rates."""
+    return _elementwise(self)
+
+
+@poisson.kernel
+def _draw_poisson(self: np.ndarray, generator: Any) -> Any:
+    if not (self >= 0).all():
+        raise RuntimeError("invalid Poisson rate, expected rate to be non-negative")
+    return _stream(generator).poisson(self.astype(np.float64))
+
+
+poisson.derivative("self")(lambda grad: aten.zeros_like(grad))
+
+
+@_sampler("binomial", "Tensor count, Tensor prob", lambda m: [(m(3, low=1), m(3, low=0, high=1))])
+def binomial(count: Spec, prob: Spec, generator: Any) -> Spec:
+    """Return the number of successes in `count` trials of probability `prob`."""
+    return _elementwise(count, prob)
+
+
+@binomial.kernel
+def _draw_binomial(count: np.ndarray, prob: np.ndarray, generator: Any) -> Any:
+    known = ~(np.isnan(count) | np.isnan(prob))
+    trials = np.where(known, np.maximum(count, 0), 0).astype(np.int64)
+    chance = np.where(known, prob.astype(np.float64).clip(0, 1), 0)
+    return np.where(known, _stream(generator).binomial(trials, chance), np.nan)
+
+
+binomial.derivative("count", "prob")(lambda grad: (aten.zeros_like(grad),) * 2)
+
+
+@_sampler("_standard_gamma", "Tensor self")
+def standard_gamma(self: Spec, generator: Any) -> Spec:
+    """Return numbers drawn from gamma distributions with the given shapes and a rate of 1."""
+    return _elementwise(self)
+
+
+@standard_gamma.kernel
+def _draw_gamma(self: np.ndarray, generator: Any) -> Any:
+    drawn = _stream(generator).standard_gamma(np.where(self >= 0, self.astype(np.float64), np.nan))
+    return np.maximum(drawn, float(ml_dtypes.finfo(self.dtype).tiny))
+
+
+standard_gamma.derivative("self")(lambda grad, self, result: grad * gamma_slope(self, result))
+
+
+@fused(
+    f"_sample_dirichlet(Tensor self, {GENERATOR}) -> Tensor",
+    variants="function",
+    constant="self",
+    samples=_positive,
+    tags=SEEDED,
+)
+def sample_dirichlet(self: Tensor, generator: Any) -> Tensor:
+    """Return points drawn from Dirichlet distributions, whose concentrations are the rows."""
+    require_floats(self.dtype)
+    limits, drawn = ml_dtypes.finfo(self.dtype.numpy), standard_gamma(self.double(), generator)
+    shares = drawn / drawn.sum(-1, True)
+    return shares.clamp(float(limits.tiny), 1 - float(limits.epsneg)).to(self.dtype)
+
+
+def _falling_rate(alpha: np.ndarray, below: Callable[..., Any], above: Callable[..., Any]) -> Any:
+    """Return minus the derivative of a CDF by its parameter, from the more accurate tail."""
+    step = _STEP * np.minimum(alpha, np.sqrt(alpha))
+    low, high = alpha - step, alpha + step
+    change = np.where(below(alpha) < 0.5, below(low) - below(high), above(high) - above(low))
+    return change / (2 * step)
+
+
+@primitive(
+    "_standard_gamma_grad(Tensor self, Tensor output) -> Tensor",
+    variants="function",
+    constant="output",
+    samples=lambda make: _positive(make, 2),
+)
+def gamma_slope(self: Spec, output: Spec) -> Spec:
+    """Return how a gamma sample moves with its shape parameter, its quantile staying fixed."""
+    return _elementwise(self, output)
+
+
+@gamma_slope.kernel
+def _gamma_slope(self: np.ndarray, output: np.ndarray) -> Any:
+    special, alpha, x = require("scipy.special"), self.astype(float), output.astype(float)
+    rate = _falling_rate(alpha, lambda a: special.gammainc(a, x), lambda a: special.gammaincc(a, x))
+    density = np.exp(special.xlogy(alpha - 1, x) - x - special.gammaln(alpha))
+    return np.where(rate == 0, 0, rate / density)
+
+
+@primitive(
+    "_dirichlet_grad(Tensor x, Tensor alpha, Tensor total) -> Tensor",
+    variants="function",
+    samples=lambda make: [(make(3, low=0.1, high=0.9), make(3, low=1, high=2), make(3, low=3, high=4))],
+)
+def dirichlet_slope(x: Spec, alpha: Spec, total: Spec) -> Spec:
+    """Return how a beta sample moves with `alpha`, divided by `1 - x`. `total` is alpha + beta."""
+    return _elementwise(x, alpha, total)
+
+
+@dirichlet_slope.kernel
+def _beta_slope(x: np.ndarray, alpha: np.ndarray, total: np.ndarray) -> Any:
+    special, x, alpha = require("scipy.special"), x.astype(float), alpha.astype(float)
+    beta = total.astype(float) - alpha
+    rate = _falling_rate(
+        alpha, lambda a: special.betainc(a, beta, x), lambda a: special.betaincc(a, beta, x)
+    )
+    scale = special.xlogy(alpha - 1, x) + special.xlog1py(beta, -x) - special.betaln(alpha, beta)
+    return np.where(rate == 0, 0, rate / np.exp(scale))
