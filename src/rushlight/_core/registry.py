@@ -72,6 +72,13 @@ def all_operators() -> Iterator[Operator]:
         yield from list(overloads.values())
 
 
+def generate_all() -> list[Operator]:
+    """Return every operator, having generated the derived ones."""
+    namespaces = sorted({namespace for namespace, _ in operators})
+    names = [(namespace, name) for namespace in namespaces for name in names_in(namespace)]
+    return [op for name in names for op in packet(*name).values()]
+
+
 def unregister(op: Operator) -> None:
     """Remove an operator, and the overloads that were derived from it."""
     key = op.namespace, op.name

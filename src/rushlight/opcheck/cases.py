@@ -68,6 +68,7 @@ class Case:
     build: Callable[[Sequence[Tensor]], tuple[Any, ...]]
     # Other values for the sources, for the second example of a batch.
     others: Callable[[], Sequence[Tensor]]
+    tolerances: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def arguments(self, sources: Sequence[Tensor] | None = None) -> tuple[Any, ...]:
         """Return new arguments, which a call may write to."""
@@ -101,7 +102,7 @@ class Case:
             limits: Any = {"rtol": 1e-4, "atol": 1e-4} if single else {}
             try:
                 if type(other) is not dtypes.DType or one is not other:
-                    assert_close(one, other, equal_nan=True, **limits)
+                    assert_close(one, other, equal_nan=True, **(self.tolerances or limits))
             except AssertionError as error:
                 raise Violation(f"{what}, in result {index}: {error}") from None
 

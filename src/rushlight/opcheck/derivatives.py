@@ -15,6 +15,7 @@ import numpy as np
 from rushlight import autograd
 from rushlight._core import dtypes
 from rushlight._core.arguments import tensors_in
+from rushlight._core.operator import Tag
 from rushlight._core.tensor import Tensor
 from rushlight.opcheck.cases import (
     REFUSALS,
@@ -117,6 +118,17 @@ def _variables(case: Case) -> list[int]:
     return sorted(reaching(args) - reaching(op.constant))
 
 
+def _is_a_constant_draw(case: Case) -> bool:
+    """A sampler such as `normal` is not reparameterised: its gradient is zero by definition."""
+    leaves = as_leaves(case.sources)
+    outputs = case.call(case.arguments(leaves))
+    try:
+        gradients = pull_back(outputs, [leaf for leaf in leaves if leaf.requires_grad])[1]
+    except NotImplementedError:
+        return True
+    return not any(x is not None and array_of(x).any() for x in gradients)
+
+
 def _is_checkable(case: Case) -> bool:
     """Finite differences need double precision and defined values. `out=` refuses autograd."""
     op = case.op
@@ -124,6 +136,8 @@ def _is_checkable(case: Case) -> bool:
         return False
     args = case.arguments()
     outputs = [x for x in case.call(args) if _is_inexact(x)]
+    if Tag.nondeterministic_seeded in op.tags and _is_a_constant_draw(case):
+        return False
     inexact = [x for x in (*tensors_in(args), *outputs) if x.dtype.is_inexact]
     return bool(outputs) and all(x.dtype.to_real() is dtypes.float64 for x in inexact)
 

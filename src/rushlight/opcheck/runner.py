@@ -64,10 +64,7 @@ INVARIANTS: dict[str, tuple[Callable[[Case], bool], Callable[[Sequence[Case]], S
 
 def operators_matching(pattern: str = "") -> list[Operator]:
     """Return the operators, derived ones included, whose `namespace.name.overload` matches."""
-    namespaces = sorted({namespace for namespace, _ in registry.operators})
-    names = [(space, name) for space in namespaces for name in registry.names_in(space)]
-    operators = [op for name in names for op in registry.packet(*name).values()]
-    return [op for op in operators if re.search(pattern, str(op))]
+    return [op for op in registry.generate_all() if re.search(pattern, str(op))]
 
 
 def _failures(
