@@ -178,7 +178,7 @@ def _make_wrapper_subclass(
     pin_memory: bool = False,
     requires_grad: bool = False,
 ) -> Tensor:
-    """Return an instance of `cls` with no values of its own, for `__torch_dispatch__` to fill in."""
+    """Return an instance of `cls` with no values, which its `__torch_dispatch__` supplies."""
     if not hasattr(cls, "__torch_dispatch__"):
         raise TypeError(f"{cls.__name__} must define __torch_dispatch__")
     backend = devices.backend_of(device and devices.Device(device))

@@ -59,6 +59,7 @@ INVARIANTS: dict[str, tuple[Callable[[Case], bool], Callable[[Sequence[Case]], S
     "gradients": (derivatives.check_gradients, list),
     "second_gradients": (derivatives.check_second_gradients, list),
     "foreach": (forms.check_foreach, list),
+    "compiled": (transforms.check_compiled, _one_in_single_precision),
 }
 
 
