@@ -20,6 +20,12 @@ def _scaled(other: Any, alpha: Any) -> Any:
     return other if type(alpha) is int and alpha == 1 else other * alpha
 
 
+def _scaled_array(other: Any, alpha: Any) -> Any:
+    """NumPy refuses an integer that the array's dtype cannot hold. Here it wraps around."""
+    wraps = type(alpha) is int and type(other) is np.ndarray and other.dtype.kind in "biu"
+    return other * (np.asarray(alpha).astype(other.dtype) if wraps else alpha)
+
+
 def _check_alpha(self: Any, other: Any, alpha: Any) -> None:
     common, factor = dtypes.result_type((self, other)), dtypes.of_number(alpha)
     if factor.kind > max(common.kind, dtypes.Kind.INTEGER):
@@ -28,7 +34,7 @@ def _check_alpha(self: Any, other: Any, alpha: Any) -> None:
 
 @pointwise(
     "add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
-    numpy=lambda self, other, alpha: np.add(self, _scaled(other, alpha)),
+    numpy=lambda self, other, alpha: np.add(self, _scaled_array(other, alpha)),
     scalar=lambda self, other, alpha: self + _scaled(other, alpha),
     numbers="self other",
     runtime="alpha",
@@ -41,7 +47,7 @@ def add(self: Spec, other: Spec, alpha: Any) -> None:
 
 @pointwise(
     "sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
-    numpy=lambda self, other, alpha: np.subtract(self, _scaled(other, alpha)),
+    numpy=lambda self, other, alpha: np.subtract(self, _scaled_array(other, alpha)),
     scalar=lambda self, other, alpha: self - _scaled(other, alpha),
     numbers="self other",
     runtime="alpha",

@@ -16,6 +16,8 @@ from rushlight._ops.pointwise.common import integers
 from rushlight._ops.reductions.sorting import comparable
 
 Range = Sequence[float] | None
+# These kernels can refuse their values. Not deferring them keeps the error at its own line.
+_RUNS_AT_ONCE = "data_dependent_output"
 
 
 @primitive(
@@ -68,6 +70,7 @@ def _outer_edges(values: np.ndarray, given: Range, margin: float) -> tuple[float
     "histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
     constant="self",
     samples=lambda make: [(make(3, 4), 5), (make(9), 3, -1, 1)],
+    tags=_RUNS_AT_ONCE,
 )
 def histc(self: Spec, bins: int, min: Any, max: Any) -> Spec:
     """Return the counts in equal bins from `min` to `max`, or over the data if those are equal."""
@@ -89,6 +92,7 @@ def _count_in_equal_bins(self: np.ndarray, bins: int, low: Any, high: Any) -> np
     variants="",
     constant="self",
     samples=lambda make: [(make(9), 3, None), (make(9), 2, [0.0, 1.0])],
+    tags=_RUNS_AT_ONCE,
 )
 def bin_edges(self: Spec, bins: int, range: Range) -> Spec:
     """Return the edges of equal bins over `range`, or over the data."""
@@ -111,6 +115,7 @@ def _equal_steps(self: np.ndarray, bins: int, range: Range) -> np.ndarray:
     variants="",
     constant="edges",
     samples=lambda make: [(make(9, 2), [make(3).sort()[0], make(4).sort()[0]], None, False)],
+    tags=_RUNS_AT_ONCE,
 )
 def count_between_edges(
     points: Spec, edges: Sequence[Spec], weight: Spec | None, density: bool
