@@ -95,7 +95,7 @@ class set_grad_enabled(no_grad):
 
 
 class inference_mode(Mode):
-    """Like `no_grad`. Tensors made under it stay ordinary ones, and may be used in any way later."""
+    """Like `no_grad`. Tensors made under it are ordinary, and may be used in any way later."""
 
     def __init__(self, mode: bool = True) -> None:
         self.mode = bool(mode)

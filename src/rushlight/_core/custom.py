@@ -12,7 +12,7 @@ from rushlight._core.node import Node, Output
 from rushlight._core.overloads import aten
 from rushlight._core.state import local, open_recordings
 from rushlight._core.symbolic import NeedsValue
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, wrap
 
 
 class FunctionCtx:
@@ -117,6 +117,13 @@ class FunctionNode(Node):
         return [result for result, is_tensor in zip(results, self.is_tensor) if is_tensor]
 
 
+def stand_in_for(node: Any) -> Tensor:
+    """Return a tensor without values that lets a backward pass start or end at `node`."""
+    tensor = wrap(None, node.spec.replace(plain=True))
+    tensor._node = node
+    return tensor
+
+
 def backward_of(cls: Any) -> Any:
     """Return a `Function`'s `backward`, which it may also have defined as `vjp`."""
     return cls.vjp if cls._defines("vjp") else cls.backward
@@ -128,6 +135,14 @@ def as_results(outputs: Any) -> tuple[Any, ...]:
 
 def like_outputs(results: Sequence[Any], outputs: Any) -> Any:
     return tuple(results) if isinstance(outputs, tuple) else results[0]
+
+
+def apply(cls: Any, args: tuple[Any, ...]) -> Any:
+    """Take a call of a `Function` through the transforms and autograd."""
+    if local.transforms:
+        return local.transforms[-1].apply_function(cls, args)
+    ctx = start(args)
+    return record(cls, ctx, args, run_forward(cls, ctx, args))
 
 
 def start(args: Sequence[Any]) -> FunctionCtx:

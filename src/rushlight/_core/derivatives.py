@@ -32,7 +32,7 @@ def with_history(saved: Any, node: Node, index: int) -> Any:
     """Give a saved result its history back, if the backward pass is itself being differentiated."""
     if saved is None or not local.grad_enabled or not saved._spec.dtype.is_inexact:
         return saved
-    if "_left_transform" in saved.__dict__:
+    if saved.__dict__.get("_left_transform"):
         return saved  # `node` belongs to a transform that has ended; the history outside it counts.
     result = save_result(saved)
     if type(node.spec) is tuple:

@@ -102,7 +102,7 @@ class Pass:
         waiting, wanted, targets = self.waiting, self.wanted, self.targets or ()
         grads: dict[Node, Any] = {}
         for root, seed in zip(roots, seeds):
-            seed = fit_gradient(seed, root.spec, root)
+            seed = fit_gradient(seed, root.spec, root.name)
             grads[root] = grads[root] + seed if root in grads else seed
         # Later nodes run first, and the count breaks ties, so that sums have a fixed order.
         ready = [(-node.sequence, -at, node) for at, node in enumerate(grads) if not waiting[node]]
@@ -126,7 +126,7 @@ class Pass:
                     continue
                 if grad is not None:
                     if getattr(grad, "_spec", None) is not edge.spec:
-                        grad = fit_gradient(grad, edge.spec, node)
+                        grad = fit_gradient(grad, edge.spec, node.name)
                     grads[edge] = grads[edge] + grad if edge in grads else grad
                 left = waiting[edge] = waiting[edge] - 1
                 if not left:
@@ -210,7 +210,7 @@ def _checked_replacement(changed: Any, grad: Tensor) -> Tensor:
     return changed
 
 
-def fit_gradient(grad: Any, spec: Any, source: Node) -> Any:
+def fit_gradient(grad: Any, spec: Any, source: Callable[[], str]) -> Any:
     """Give a gradient its input's shape and dtype: undo broadcasting, and drop imaginary parts."""
     if type(spec) is not Spec:
         return grad
@@ -218,7 +218,7 @@ def fit_gradient(grad: Any, spec: Any, source: Node) -> Any:
         lead = grad.ndim - spec.ndim
         if lead < 0 or any(n not in (1, full) for n, full in zip(spec.shape, grad.shape[lead:])):
             raise RuntimeError(
-                f"Function {source.name()} returned an invalid gradient: got "
+                f"Function {source()} returned an invalid gradient: got "
                 f"{list(grad.shape)} but expected shape compatible with {list(spec.shape)}"
             )
         grad = grad.sum_to_size(spec.shape)

@@ -100,8 +100,8 @@ def alias_of(tensor: Tensor) -> Tensor:
 
 def laid_out_as(values: Tensor, spec: Spec, offset: int) -> Tensor:
     """Return a copy of `values` in a base's layout: the same steps select the same elements."""
-    if offset:
-        whole = values.new_empty(offset + spec.span).as_strided(spec.shape, spec.strides, offset)
+    if offset or not spec.dense:
+        whole = values.new_zeros(offset + spec.span).as_strided(spec.shape, spec.strides, offset)
     else:
         whole = values.new_empty_strided(spec.shape, spec.strides)
     return (whole.conj() if spec.conj else whole).copy_(values)

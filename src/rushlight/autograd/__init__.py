@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from rushlight._api.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
+from rushlight._api.transforms import vmap
 from rushlight._capture import backward as _passes
 from rushlight._core.overloads import aten
+from rushlight._core.submodules import lazy_submodules
 from rushlight._core.tensor import Tensor
 from rushlight.autograd import function, grad_mode
 from rushlight.autograd.function import Function
@@ -17,6 +19,7 @@ __all__ = [
     "Function", "Variable", "backward", "enable_grad", "grad", "gradcheck", "gradgradcheck",
     "inference_mode", "no_grad", "set_grad_enabled",
 ]  # fmt: skip
+__getattr__ = lazy_submodules(__name__)
 
 
 def backward(
@@ -28,6 +31,14 @@ def backward(
 ) -> None:
     """Add the gradients of `tensors` to the `grad` of each leaf, or of each of `inputs`."""
     _passes.backward(tensors, grad_tensors, retain_graph, create_graph, inputs)
+
+
+def _batched_grad(outputs: Any, inputs: Any, seeds: Any, *modes: Any) -> list[Any]:
+    def defined_gradients(seeds: Any) -> dict[int, Tensor]:
+        grads = _passes.grad(outputs, inputs, seeds, *modes)
+        return {at: grad for at, grad in enumerate(grads) if grad is not None}
+
+    return list(map(vmap(defined_gradients)(seeds).get, range(len(inputs))))
 
 
 def grad(
@@ -43,7 +54,10 @@ def grad(
 ) -> tuple[Any, ...]:
     """Return the gradients of `outputs` with respect to `inputs`, leaving `.grad` alone."""
     inputs = (inputs,) if isinstance(inputs, Tensor) else tuple(inputs)
-    grads = _passes.grad(outputs, inputs, grad_outputs, retain_graph, create_graph)
+    if is_grads_batched:
+        grads = _batched_grad(outputs, inputs, grad_outputs, retain_graph, create_graph)
+    else:
+        grads = _passes.grad(outputs, inputs, grad_outputs, retain_graph, create_graph)
     if materialize_grads:
         return tuple(aten.zeros_like(x) if g is None else g for x, g in zip(inputs, grads))
     if not allow_unused and any(g is None for g in grads):

@@ -80,10 +80,7 @@ class Function:
             args = _by_position(cls.forward, args, kwargs)
         elif kwargs:
             args = _by_position(cls.forward, (None, *args), kwargs)[1:]
-        if local.transforms:
-            return local.transforms[-1].apply_function(cls, args)
-        ctx = custom.start(args)
-        return custom.record(cls, ctx, args, custom.run_forward(cls, ctx, args))
+        return custom.apply(cls, args)
 
 
 class InplaceFunction(Function):

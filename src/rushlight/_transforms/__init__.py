@@ -1,0 +1,1 @@
+"""Function transforms: a stack of layers that see each call before autograd does."""

@@ -1,0 +1,133 @@
+"""`vmap` itself: from the user's containers and dimensions to the `Vmap` layer, and back."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rushlight._capture import backward as passes
+from rushlight._core.generator import default_generator
+from rushlight._core.overloads import aten
+from rushlight._core.pytree import TreeSpec, broadcast_prefix, tree_flatten
+from rushlight._core.state import local
+from rushlight._core.tensor import Tensor
+from rushlight._transforms.batching import Vmap
+
+
+def _add_batch(self: Tensor, dim: int) -> Tensor:
+    layer = local.transforms[-1]
+    return layer.below(layer.wrap_at, self, dim) if dim else layer.wrap(self)
+
+
+def _remove_batch(self: Tensor, dim: int | None) -> Tensor:
+    layer = local.transforms[-1]
+    if dim is None:
+        if layer.owns(self):
+            raise ValueError(
+                "vmap: a function cannot return a batched tensor where out_dim is None"
+            )
+        return self
+    whole = layer.whole(self)
+    return layer.below(whole.movedim, 0, dim) if dim else whole
+
+
+ADD_BATCH = passes._recordable("_add_batch(Tensor(a) self, int dim) -> Tensor(a)", _add_batch)
+REMOVE_BATCH = passes._recordable(
+    "_remove_batch(Tensor(a) self, int? dim) -> Tensor(a)", _remove_batch
+)
+
+
+def _dims_for(dims: Any, spec: TreeSpec, name: str) -> list[int | None]:
+    try:
+        flat = broadcast_prefix(dims, spec)
+    except ValueError:
+        raise ValueError(
+            f"vmap: {name} {dims} is not compatible with the structure {spec}"
+        ) from None
+    for dim in flat:
+        if dim is not None and type(dim) is not int:
+            raise ValueError(f"vmap: {name} must hold integers and None, got {dim!r}")
+    return flat
+
+
+def _batch_size(leaves: Sequence[Any], dims: Sequence[int | None]) -> int:
+    sizes = []
+    for leaf, dim in zip(leaves, dims):
+        if dim is None:
+            continue
+        if not isinstance(leaf, Tensor):
+            raise ValueError(f"vmap: got in_dim={dim} for an input of type {type(leaf)}; use None")
+        if not -leaf.ndim <= dim < leaf.ndim:
+            raise ValueError(f"vmap: got in_dim={dim} for a Tensor of dimensionality {leaf.ndim}")
+        sizes.append(leaf.shape[dim])
+    if not sizes:
+        raise ValueError("vmap: expected at least one Tensor to vmap over")
+    if sizes.count(sizes[0]) != len(sizes):
+        raise ValueError(
+            f"vmap: Expected all tensors to have the same size in the mapped dimension, got {sizes}"
+        )
+    return sizes[0]
+
+
+def _remove(output: Any, dim: int | None) -> Any:
+    if isinstance(output, Tensor):
+        return passes._run(REMOVE_BATCH, output, dim)
+    if dim is not None:
+        raise ValueError(
+            f"vmap: the function must only return Tensors, got type {type(output)}; give None "
+            f"as its out_dim"
+        )
+    return output
+
+
+def vmap(
+    func: Callable[..., Any],
+    in_dims: Any = 0,
+    out_dims: Any = 0,
+    randomness: str = "error",
+    *,
+    chunk_size: int | None = None,
+) -> Callable[..., Any]:
+    """Return a function that runs `func`, written for one example, on a whole batch at once.
+
+    `in_dims` and `out_dims` give the batch's dimension, or None, for each argument and result.
+    Keyword arguments are not batched. With `randomness` "different" each example draws its own
+    numbers, and with "same" all share one draw. `chunk_size` bounds the examples run at a time.
+    """
+    if randomness not in ("error", "different", "same"):
+        raise RuntimeError(f"randomness must be 'error', 'different' or 'same', not {randomness!r}")
+    if chunk_size is not None and chunk_size <= 0:
+        raise ValueError(f"vmap: chunk_size should be None or greater than 0, got {chunk_size}")
+    if not isinstance(in_dims, (int, tuple)):
+        raise ValueError(f"vmap: expected `in_dims` to be int or a tuple, got {type(in_dims)}")
+
+    def run(leaves: Any, dims: Any, spec: TreeSpec, kwargs: Any) -> tuple[Any, Any, TreeSpec]:
+        examples = [x if d is None else passes._run(ADD_BATCH, x, d) for x, d in zip(leaves, dims)]
+        outputs, out_spec = tree_flatten(func(*spec.unflatten(examples), **kwargs))
+        only_one = out_spec.is_leaf() and isinstance(out_dims, tuple) and len(out_dims) == 1
+        places = _dims_for(out_dims[0] if only_one else out_dims, out_spec, "out_dims")
+        return list(map(_remove, outputs, places)), places, out_spec
+
+    @functools.wraps(func, updated=())
+    def batched(*args: Any, **kwargs: Any) -> Any:
+        leaves, spec = tree_flatten(args)
+        dims = _dims_for(in_dims, spec, "in_dims")
+        size = _batch_size(leaves, dims)
+        if chunk_size is None or size <= chunk_size:
+            outputs, _, spec = Vmap.on_top(size, randomness).run(run, leaves, dims, spec, kwargs)
+            return spec.unflatten(outputs)
+        chunks, state = [], default_generator.get_state() if randomness == "same" else None
+        for start in range(0, size, chunk_size):
+            if state is not None:
+                default_generator.set_state(state)
+            count = min(chunk_size, size - start)
+            part = [x if d is None else x.narrow(d, start, count) for x, d in zip(leaves, dims)]
+            outputs, places, out_spec = Vmap.on_top(count, randomness).run(
+                run, part, dims, spec, kwargs
+            )
+            chunks.append(outputs)
+        columns = zip(zip(*chunks), places)
+        return out_spec.unflatten(x[0] if at is None else aten.cat(x, at) for x, at in columns)
+
+    return batched
