@@ -85,13 +85,16 @@ sub.derivative("other")(lambda grad, alpha: -_scaled(grad, conj(alpha)))
     variants="function",
     numbers="other",
     samples=lambda make: [(make(3, 4), make(4)), (make(3), 1, {"alpha": 2})],
+    tags="pointwise",
 )
 def rsub(self: Tensor, other: Any, alpha: Any) -> Tensor:
     """Return `other - alpha * input`."""
     return sub.code.boxed(other, self, alpha)
 
 
-@composite("positive(Tensor(a) self) -> Tensor(a)", samples=lambda make: [(make(3),)])
+@composite(
+    "positive(Tensor(a) self) -> Tensor(a)", samples=lambda make: [(make(3),)], tags="pointwise"
+)
 def positive(self: Tensor) -> Tensor:
     """Return `input` itself."""
     if self.dtype is dtypes.bool:

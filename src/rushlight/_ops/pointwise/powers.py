@@ -87,6 +87,7 @@ def _power_of_number_gradient(grad: Tensor, self: Tensor, exponent: Any) -> Tens
     in_place=False,
     variants="function",
     samples=lambda make: [(2, make(3, 4)), (0.5, make())],
+    tags="core",
 )
 def number_to_power(self: Any, exponent: Tensor) -> Tensor:
     """Return the number `self` to the power `exponent`."""
@@ -106,7 +107,8 @@ def _declare_float_power(signature: str, like: Operator) -> None:
 
     in_place, variants = like.in_place is not None, " ".join(like.variants)
     schema = f"float_power.{signature} -> Tensor"
-    op = composite(schema, in_place=in_place, variants=variants, samples=like.samples)(float_power)
+    options = {"variants": variants, "samples": like.samples, "tags": "pointwise"}
+    op = composite(schema, in_place=in_place, **options)(float_power)
     if op.in_place is not None:
         checked_by(_check_is_double)(op.in_place)
 

@@ -11,7 +11,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.pointwise.common import inexact
-from rushlight._ops.reductions.common import along_one, require_all, whole, widened
+from rushlight._ops.reductions.common import require_all, widened
 from rushlight._ops.reductions.family import Dims, reduced_count, reduced_dims, restore_dims
 
 
@@ -92,6 +92,14 @@ def _declare_with_mean(spread: Any) -> Any:
     return fused(schema, variants="function", samples=_samples, tags="reduction")(both)
 
 
+def _several_values(make: Any) -> list[tuple[Any, ...]]:
+    return [(make(3, 4),), (make(3), False)]
+
+
+def _several_rows(make: Any) -> list[tuple[Any, ...]]:
+    return [(make(3, 4), 1), (make(2, 3, 4), [0, 2], False, True)]
+
+
 def _declare_unbiased_forms(op: Any) -> None:
     def along(self: Tensor, dim: Dims, unbiased: bool, keepdim: bool) -> Any:
         return op.code.boxed(self, dim, int(unbiased), keepdim)
@@ -102,10 +110,10 @@ def _declare_unbiased_forms(op: Any) -> None:
     along.__doc__ = of_all.__doc__ = "`unbiased` stands for a correction of 1, or else 0."
     returns, variants = op.text.partition(" -> ")[2], " ".join(op.variants)
     schema = f"{op.name}(Tensor self, bool unbiased=True) -> {returns}"
-    composite(schema, variants=variants, samples=lambda make: whole(make)[:2])(of_all)
+    composite(schema, variants=variants, samples=_several_values, tags="reduction")(of_all)
     schema = f"{op.name}.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False)"
-    samples = lambda make: along_one(make)[:3]  # noqa: E731
-    composite(f"{schema} -> {returns}", variants=variants, samples=samples)(along)
+    tags = " ".join(tag.name for tag in op.tags)
+    composite(f"{schema} -> {returns}", variants=variants, samples=_several_rows, tags=tags)(along)
 
 
 for _op in (var, std):
