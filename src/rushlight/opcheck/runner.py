@@ -11,7 +11,7 @@ from rushlight._core import dtypes, registry
 from rushlight._core.arguments import tensors_in
 from rushlight._core.generator import default_generator
 from rushlight._core.operator import Operator
-from rushlight.opcheck import aliasing, derivatives, forms
+from rushlight.opcheck import aliasing, derivatives, forms, transforms
 from rushlight.opcheck.cases import REFUSALS, Case, cases_of
 
 

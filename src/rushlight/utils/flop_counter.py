@@ -49,14 +49,14 @@ def _aten(*names: str) -> list[Any]:
     return [packet_of("aten", name) for name in names]
 
 
-@register_flop_formula(_aten("mm", "bmm"))
-def _product(left: Shape, right: Shape, *_: Any, **__: Any) -> int:
-    return 2 * math.prod(left) * right[-1]
+@register_flop_formula(_aten("mm", "bmm", "_broadcast_mm"))
+def _product(left: Shape, *_: Any, out_shape: Shape, **__: Any) -> int:
+    return 2 * math.prod(out_shape) * left[-1]
 
 
 @register_flop_formula(_aten("addmm", "baddbmm"))
-def _added_product(bias: Shape, left: Shape, right: Shape, *_: Any, **__: Any) -> int:
-    return _product(left, right)
+def _added_product(bias: Shape, left: Shape, *_: Any, out_shape: Shape, **__: Any) -> int:
+    return _product(left, out_shape=out_shape)
 
 
 def _convolution_count(input: Shape, weight: Shape, output: Shape, transposed: bool) -> int:

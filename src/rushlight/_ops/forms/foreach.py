@@ -95,6 +95,7 @@ PRIVATE = ("_foreach_copy", "_foreach_zero")
     "linalg__powsum(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *,"
     " ScalarType? dtype=None) -> Tensor",
     variants="",
+    tags="reduction",
     samples=lambda make: [(make(3, 4), 3), (make(2, 3), 1.5, [1], True)],
 )
 def powsum(self: Tensor, ord: Any, dim: Any, keepdim: bool, dtype: Any) -> Tensor:

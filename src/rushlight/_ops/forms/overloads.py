@@ -17,6 +17,9 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.forms.out_names import out_overload_name
 
 _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
+_SCALAR_NAMES = {"xlogy": "Scalar_Other"} | dict.fromkeys(
+    ("bitwise_left_shift", "bitwise_right_shift", "isin"), "Tensor_Scalar"
+)
 _VIEWS_WITH_COPIES = (
     "alias as_strided detach diagonal expand permute select slice split split_with_sizes squeeze t "
     "transpose unbind unfold unsqueeze view view_as_complex view_as_real _conj _neg_view"
@@ -40,12 +43,16 @@ def named_samples(op: Operator, make: Any) -> Iterator[dict[str, Any]]:
         yield dict(zip([arg.name for arg in op.schema.arguments], bind(op, args, keywords)))
 
 
+def _scalar_overload_name(op: Operator) -> str:
+    return _SCALAR_NAMES.get(op.name.removesuffix("_"), op.overload.replace("Tensor", "Scalar"))
+
+
 def _derive_scalar(op: Operator) -> None:
     """`add.Scalar` is `add.Tensor` with a number as its second operand."""
     self, other, *rest = op.schema.arguments
     rest = [dataclasses.replace(a, kwarg_only=a.kwarg_only and a.name != "alpha") for a in rest]
     arguments = [self, Argument(other.name, Type("Scalar")), *rest]
-    name = op.overload.replace("Tensor", "Scalar")
+    name = _scalar_overload_name(op)
     schema = dataclasses.replace(op.schema, overload_name=name, arguments=arguments)
 
     def samples(make: Any) -> Iterator[Any]:
@@ -96,18 +103,17 @@ def _derive_overloads(overloads: dict[str, Operator]) -> None:
     for op in list(overloads.values()):
         names = [argument.name for argument in op.schema.arguments]
         takes_number = op.overload.startswith("Tensor") and set(names[1:2]) & set(op.numbers)
-        if takes_number and op.overload.replace("Tensor", "Scalar") not in overloads:
+        if takes_number and _scalar_overload_name(op) not in overloads:
             _derive_scalar(op)
-    sources = [op for op in overloads.values() if _has_out_form(op)]
-    for op in sources:
-        overload, out_names = out_overload_name(op, is_first=op is sources[0])
+    for op in filter(_has_out_form, list(overloads.values())):
+        overload, out_names = out_overload_name(op)
         if overload not in overloads:
             _derive_out(op, overload, out_names)
 
 
 def _has_out_form(op: Operator) -> bool:
     """ATen's private helpers and users' kernels have only the overloads that they declare."""
-    is_offered = "function" in (op.reference or op).variants or "function" in op.variants
+    is_offered = op.reference is not None or "function" in op.variants
     return is_offered and op.code.takes_out and not op.written
 
 
