@@ -7,12 +7,12 @@ from typing import Any
 
 from rushlight._core import devices, dtypes
 from rushlight._core.arguments import converter
-from rushlight._core.schema import Argument, Type
 from rushlight._core.devices import Device, MemoryFormat
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
+from rushlight._core.schema import Argument, Type
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor, method
-
 
 as_dtype = converter(Argument("dtype", Type("ScalarType", optional=True)))
 
@@ -20,6 +20,13 @@ as_dtype = converter(Argument("dtype", Type("ScalarType", optional=True)))
 @functools.lru_cache(64)
 def _backend(device: Any) -> Device:
     return devices.backend_of(Device(device))
+
+
+def _has_format(spec: Spec, memory_format: Any) -> bool:
+    """Dimensions of size 1 can make a tensor fit both formats; then its strides decide."""
+    if memory_format is devices.contiguous_format or not spec.contiguous:
+        return spec.is_contiguous_in(memory_format)
+    return spec.strides == spec.like(None, memory_format).strides
 
 
 @method
@@ -48,8 +55,8 @@ def to(
         dtype = as_dtype(dtype)
     if device is not None and _backend(device) is spec.device:
         device = None
-    same_format = memory_format in (None, devices.preserve_format) or self.is_contiguous(
-        memory_format
+    same_format = memory_format in (None, devices.preserve_format) or _has_format(
+        spec, memory_format
     )
     if dtype in (None, spec.dtype) and device is None and same_format and not copy:
         return self

@@ -30,10 +30,10 @@ def _is_sequence(item: Any) -> bool:
     if isinstance(item, (Tensor, dict, numbers.Number, np.generic)):
         return False
     if isinstance(item, (str, bytes)):
-        raise (ValueError if isinstance(item, str) else TypeError)(
-            f"too many dimensions or invalid data type {type(item).__name__!r}"
-        )
-    return getattr(item, "ndim", 1) != 0 and hasattr(item, "__len__") and hasattr(item, "__getitem__")
+        raise ValueError(f"too many dimensions {type(item).__name__!r}: text is not numbers")
+    return (
+        getattr(item, "ndim", 1) != 0 and hasattr(item, "__len__") and hasattr(item, "__getitem__")
+    )
 
 
 def _flatten(data: Any) -> tuple[list[int], list[Any], set[type]]:
@@ -98,6 +98,8 @@ def _pack(leaves: list[Any], dtype: DType) -> np.ndarray:
     if dtype.is_inexact and dtype.numpy.isbuiltin != 1:
         return np.array(leaves, complex if dtype.is_complex else float).astype(dtype.numpy)
     try:
+        if dtype is dtypes.uint8 and -256 < min(leaves, default=0) < 0 and max(leaves) < 256:
+            return np.array(leaves, np.int16).astype(np.uint8)  # Small negative numbers wrap.
         return np.array(leaves, dtype.numpy)
     except (OverflowError, ValueError) as error:
         kind = ValueError if dtype is dtypes.int64 and "float" not in str(error) else RuntimeError
@@ -105,6 +107,8 @@ def _pack(leaves: list[Any], dtype: DType) -> np.ndarray:
 
 
 def _from_python(data: Any, dtype: DType | None, device: Device) -> Tensor:
+    if isinstance(data, (str, bytes)):
+        raise TypeError(f"invalid data type {type(data).__name__!r}")
     shape, leaves, kinds = _flatten(data)
     if kinds <= _NUMBERS.keys():
         dtype = dtype or _common_dtype([_NUMBERS[kind] for kind in kinds])
@@ -204,6 +208,8 @@ def asarray(
 
 
 @method
-def new_tensor(self: Tensor, data: Any, *, dtype: Any = None, device: Any = None, **options: Any) -> Tensor:
+def new_tensor(
+    self: Tensor, data: Any, *, dtype: Any = None, device: Any = None, **options: Any
+) -> Tensor:
     """Return a copy of `data` with this tensor's dtype and device."""
     return tensor(data, dtype=dtype or self.dtype, device=device or self.device, **options)

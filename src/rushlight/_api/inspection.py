@@ -115,8 +115,6 @@ def is_distributed(self: Tensor) -> bool:
 @method
 def dim_order(self: Tensor) -> tuple[int, ...]:
     """Return the dimensions in the order that memory has them, outermost first."""
-    if self.is_contiguous():
-        return tuple(range(self.ndim))
     strides, shape = self._spec.like().strides, self.shape
     return tuple(sorted(range(self.ndim), key=lambda at: (-strides[at], -shape[at])))
 
@@ -124,7 +122,9 @@ def dim_order(self: Tensor) -> tuple[int, ...]:
 def _as_function(name: str) -> Any:
     def function(input: Tensor, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(input, Tensor):
-            raise TypeError(f"{name}(): argument 'input' must be Tensor, not {type(input).__name__}")
+            raise TypeError(
+                f"{name}(): argument 'input' must be Tensor, not {type(input).__name__}"
+            )
         return getattr(input, name)(*args, **kwargs)
 
     function.__name__ = function.__qualname__ = name

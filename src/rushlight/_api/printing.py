@@ -67,7 +67,7 @@ class _Column:
         whole = bool((sizes == np.ceil(sizes)).all())
         low, high = (sizes.min(), sizes.max()) if sizes.size else (1, 1)
         scientific = high / 1000 > low or high > 1e8 or low < 1e-4
-        if scientific if options.sci_mode is None else options.sci_mode:
+        if sizes.size and (scientific if options.sci_mode is None else options.sci_mode):
             self.notation = f".{options.precision}e"
         elif whole:
             self.notation, self.point = ".0f", "."

@@ -27,7 +27,11 @@ def _items(key: Any) -> Sequence[Any]:
         return key
     if isinstance(key, list) and len(key) <= _LONGEST_LIST_AS_TUPLE:
         for item in key:
-            if item is None or item is ... or isinstance(item, (Tensor, Sequence, slice, np.ndarray)):
+            if (
+                item is None
+                or item is ...
+                or isinstance(item, (Tensor, Sequence, slice, np.ndarray))
+            ):
                 return key
     return (key,)
 
@@ -49,7 +53,7 @@ def _normalised(item: Any, self: Tensor) -> Any:
     if isinstance(item, np.bool_):
         return bool(item)
     if not hasattr(item, "__index__"):
-        raise IndexError(
+        raise (TypeError if isinstance(item, str) else IndexError)(
             f"only integers, slices (`:`), ellipsis (`...`), None and long or byte Variables are "
             f"valid indices (got {type(item).__name__})"
         )
@@ -117,6 +121,9 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
 def __setitem__(self: Tensor, key: Any, value: Any) -> None:
     if not isinstance(value, (Tensor, *NUMBERS, np.generic)):
         raise TypeError(f"can't assign a {type(value).__name__} to a tensor of {self.dtype}")
+    if key is False:
+        return
+    key = None if key is True else key
     view, indices = (select.call(self, 0, key), ()) if type(key) is int else _apply_basic(self, key)
     if not isinstance(value, Tensor):
         if not indices:

@@ -234,6 +234,12 @@ def arange_with_step(start: Any, end: Any, step: Any, dtype: DType | None, *opti
     integral = all(isinstance(number, int) for number in (start, end, step))
     if not (math.isfinite(start) and math.isfinite(end)):
         raise RuntimeError(f"unsupported range: {start} -> {end}")
+    if dtype is dtypes.bool or (dtype and dtype.is_complex):
+        raise NotImplementedError(f"not implemented for {dtype}")
+    if dtype is dtypes.int64 and not integral and step:
+        if not int(step):
+            raise ValueError(f"step must be nonzero, but {step} is 0 as an integer")
+        start, end, step, integral = int(start), int(end), int(step), True
     if not step or (end - start) * step < 0:
         raise RuntimeError(f"step {step} must be nonzero and lead from {start} to {end}")
     count = -((start - end) // step) if integral else math.ceil((end - start) / step)
@@ -254,4 +260,6 @@ def _count_up(start: Any, end: Any, step: Any, *_: Any, result: Spec) -> np.ndar
 @arange_with_step.lowering
 def _lower_range(result: loops.Operand, start: Any, end: Any, step: Any, *_: Any) -> Any:
     index = loops.cast(loops.position((1,)), _range_dtype(result, start, step))
+    if not result.dtype.is_inexact:
+        start, step = int(start), int(step)
     return [loops.assign(result, index if (start, step) == (0, 1) else index * step + start)]

@@ -72,11 +72,10 @@ def uniform_values(size: Any, dtype: DType, device: Any, generator: Any, *bounds
     values = draws.uniforms(size, dtype, generator, device)
     if not bounds and values.dtype is dtype:
         return values
-    low, high = (values.new_full((), bound, dtype=dtype) for bound in bounds or (0.0, 1.0))
+    low, high = (values.new_full((), bound) for bound in bounds or (0.0, 1.0))
     # Double precision stands in for a fused multiply-add.
-    width = high.to(values.dtype) - low.to(values.dtype)
-    values = (values.double() * width.double() + low.double()).to(values.dtype).to(dtype)
-    return aten.where(values == high, low, values)
+    values = (values.double() * (high - low).double() + low.double()).to(values.dtype).to(dtype)
+    return aten.where(values == high.to(dtype), low.to(dtype), values)
 
 
 @_fill("uniform_", "float from=0., float to=1.", -1.0, 2.0)
@@ -173,7 +172,9 @@ def exact_integers(dtype: DType) -> tuple[int, int]:
     if dtype.is_floating_point:
         last = 2 ** (ml_dtypes.finfo(dtype.numpy).nmant + 1)
         return -last, last
-    return (0, 1) if dtype is dtypes.bool else (np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max)
+    return (
+        (0, 1) if dtype is dtypes.bool else (np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max)
+    )
 
 
 def integer_values(

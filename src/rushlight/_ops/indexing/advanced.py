@@ -104,7 +104,7 @@ def _masked_fill_(self: Tensor, indices: Indices, value: Tensor) -> Tensor | Non
     dim, mask = masks[0]
     _check_mask(mask, self.shape, dim)
     mask = mask.view(mask.shape + (1,) * (self.ndim - dim - mask.ndim))
-    return self.copy_(aten.where(mask, value.view(()), self))
+    return self.copy_(aten.where(mask, value.view(()).to(self.dtype), self))
 
 
 @fused(
@@ -119,9 +119,8 @@ def _masked_fill_(self: Tensor, indices: Indices, value: Tensor) -> Tensor | Non
 )
 def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
     """Write `values` to `input[indices]`, or add them if `accumulate` is set."""
-    if values.numel() == 1 and not accumulate:
-        values = values.to(self.dtype)
-        if not self._spec.overlaps_itself and _masked_fill_(self, indices, values) is not None:
+    if values.numel() == 1 and not accumulate and not self._spec.overlaps_itself:
+        if _masked_fill_(self, indices, values) is not None:
             return self
     if values.dtype is not self.dtype:
         raise RuntimeError(

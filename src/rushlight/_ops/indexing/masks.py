@@ -29,7 +29,9 @@ def _masks(make: Any) -> list[tuple[Any, ...]]:
     return [(_mask(make, 3, 4),), (make(),)]
 
 
-@primitive("nonzero(Tensor self) -> Tensor", constant="self", samples=_masks, tags=f"core {DYNAMIC}")
+@primitive(
+    "nonzero(Tensor self) -> Tensor", constant="self", samples=_masks, tags=f"core {DYNAMIC}"
+)
 def nonzero(self: Spec) -> None:
     """Return a row with the coordinates of each element that is not zero."""
 
@@ -39,7 +41,9 @@ def _coordinates(self: np.ndarray) -> np.ndarray:
     flat = np.flatnonzero(self if self.dtype == bool else self != 0)
     if self.ndim < 2:
         return flat.reshape(-1, 1)[:, : self.ndim]
-    return np.stack(np.unravel_index(flat, self.shape), 1) if flat.size else flat.reshape(0, self.ndim)
+    return (
+        np.stack(np.unravel_index(flat, self.shape), 1) if flat.size else flat.reshape(0, self.ndim)
+    )
 
 
 @composite("argwhere(Tensor self) -> Tensor", samples=_masks, tags=DYNAMIC)
@@ -48,7 +52,12 @@ def argwhere(self: Tensor) -> Tensor:
     return nonzero(self)
 
 
-@composite("nonzero_numpy(Tensor self) -> Tensor[]", variants="", samples=_masks, tags=DYNAMIC)
+@composite(
+    "nonzero_numpy(Tensor self) -> Tensor[]",
+    variants="",
+    samples=_masks,
+    tags=f"{DYNAMIC} maybe_aliasing_or_mutating",
+)
 def nonzero_by_dimension(self: Tensor) -> Sequence[Tensor]:
     """Return a vector for each dimension, with the coordinates of the elements that are not 0."""
     return nonzero(self if self.ndim else self.unsqueeze(0)).unbind(1)

@@ -158,7 +158,12 @@ def expand_as(self: Tensor, other: Tensor) -> Tensor:
     return self.expand(other._spec.shape)
 
 
-@composite("type_as(Tensor self, Tensor other) -> Tensor", variants="method", samples=_pair)
+@composite(
+    "type_as(Tensor self, Tensor other) -> Tensor",
+    variants="method",
+    samples=_pair,
+    tags="maybe_aliasing_or_mutating",
+)
 def type_as(self: Tensor, other: Tensor) -> Tensor:
     """Return this tensor with the dtype and device of `other`."""
     return self.to(other)

@@ -54,6 +54,7 @@ def as_strided_scatter(
     if self._spec.overlaps_itself:
         self = self.contiguous()
     spec, own = self._spec, 0 if offset is None else self.storage_offset()
+    self.as_strided(size, stride, offset)  # Refuses a view that leaves the storage.
     memory = self.new_zeros(max(own + spec.span, (offset or 0) + spec.viewed(size, stride).span))
     result = memory.as_strided(spec.shape, spec.strides, own).copy_(self)
     _replace(memory.as_strided(size, stride, offset or 0), src)
@@ -67,4 +68,6 @@ def as_strided_scatter(
 )
 def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """Return a copy of `length` positions of `dim` from `start`."""
+    if not -self.ndim <= dim < self.ndim:
+        raise RuntimeError(f"Dimension {dim} is out of range for a {self.ndim}-dim tensor")
     return self.narrow(dim, start, length).clone(memory_format=contiguous_format)
