@@ -46,16 +46,18 @@ class Region:
         )
 
     def instantiate(
-        self, saved: Sequence[Any] | None, exits: Sequence[Node | None], sequence: int
+        self, saved: Sequence[Any], exits: Sequence[Node | None], sequence: int
     ) -> Node:
         """Return the entry of a copy that has the given saved values, and leads to `exits`."""
         copies: dict[Any, Any] = dict(zip(self.exits, exits))
         copies |= {node: new(type(node)) for node in self.nodes}
-        values = dict(zip(self.saved, saved or self.saved.values()))
+        values = dict(zip(self.saved, saved))
 
         def real(traced: Any) -> Any:
             value = values[id(traced)]
-            if saved is not None and isinstance(value, Tensor):
+            if value is None:
+                return traced  # It was freed, and so will its node be.
+            if isinstance(value, Tensor):
                 value = value._alias()
                 value._node = copies.get(edge_of(traced))
             return value
@@ -67,10 +69,11 @@ class Region:
             # overwrote a saved tensor, then before any write.
             copy.sequence = -1 if _is_stale(node) else sequence - 1 / (2 + node.sequence - oldest)  # type: ignore[assignment]
             copy.saved = _map_saved(node.saved, real, lambda inner: fill(inner, new(type(inner))))
-            if saved is None:
+            if is_freed:
                 copy.release()
             return copy
 
+        is_freed = any(value is None for value in saved)
         oldest = min(node.sequence for node in self.nodes)
         for node in self.nodes:
             fill(node, copies[node])
@@ -120,7 +123,7 @@ def _is_stale(node: Node) -> bool:
 
 
 class RegionNode(Node):
-    __slots__ = ("region",)
+    __slots__ = ("is_freed", "region")
     is_lazy = True
 
     def __init__(
@@ -128,6 +131,7 @@ class RegionNode(Node):
     ) -> None:
         super().__init__(edges, region.nodes[0].spec, saved)
         self.region: Region | None = region
+        self.is_freed = False
 
     def expand(self) -> None:
         """Become a mere link to the nodes that eager mode would have made."""
@@ -137,9 +141,15 @@ class RegionNode(Node):
 
     def reached(self, create_graph: bool) -> None:
         if self.region is not None and (
-            create_graph or self.saved is None or not self.region.has_plain_gradients
+            create_graph or self.is_freed or not self.region.has_plain_gradients
         ):
             self.expand()
+
+    def release(self) -> None:
+        """Floats stay, since nodes that saved no tensor can run again."""
+        if self.region is not None:
+            self.saved = tuple([None if isinstance(x, Tensor) else x for x in self.saved])
+            self.is_freed = True
 
     def public(self) -> tuple[Node, int]:
         self.expand()

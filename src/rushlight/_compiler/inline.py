@@ -7,6 +7,7 @@ import math
 from collections.abc import Collection, Sequence
 
 from rushlight._compiler import loops
+from rushlight._compiler.coordinates import Coordinates, coordinates_in
 from rushlight._compiler.loops import Access, Buffer, Expr, Product, Statement
 from rushlight._compiler.lower import Call, Item
 
@@ -72,36 +73,14 @@ def _is_cheap(statement: Statement, floats: Buffer) -> bool:
 
 
 def _value_at(source: Statement, access: Access, shape: Sequence[int]) -> Expr | None:
-    """Return what `access` would load, if each of its loops moves along one of the source's."""
-    target = source.target
-    if access.dtype is not target.dtype or access.lookups or access.offset < target.offset:
+    """Return what `access` would load from the target of `source`."""
+    target, parts = source.target, list(loops.subexpressions(source.value))
+    assert target.buffer is not None
+    fills_buffer = target.buffer.nbytes == target.dtype.itemsize * math.prod(source.shape)
+    if fills_buffer and access.dtype is target.dtype and all(x.op != "position" for x in parts):
+        found: Coordinates | None = Coordinates([], [[]] * len(shape))  # It is the same everywhere.
+    else:
+        found = coordinates_in(target, source.shape, access, shape)
+    if found is None:
         return None
-    dims = sorted(
-        (at for at, n in enumerate(source.shape) if n > 1), key=lambda at: -target.strides[at]
-    )
-
-    def coordinates(distance: int) -> list[int] | None:
-        found = [0] * len(source.shape)
-        for at in dims:
-            found[at], distance = divmod(distance, target.strides[at])
-        return None if distance else found
-
-    start = coordinates(access.offset - target.offset)
-    steps = [coordinates(stride if n > 1 else 0) for n, stride in zip(shape, access.strides)]
-    if start is None or None in steps:
-        return None
-    fills_buffer = target.buffer.nbytes == target.dtype.itemsize * math.prod(source.shape)  # type: ignore[union-attr]
-    uniform = all(part.op != "position" for part in loops.subexpressions(source.value))
-    for at in dims if not (uniform and fills_buffer) else ():
-        if start[at] + sum((n - 1) * step[at] for n, step in zip(shape, steps)) >= source.shape[at]:  # type: ignore[index]
-            return None
-
-    def moved(expr: Expr) -> Expr:
-        def distance(point: Sequence[int]) -> int:
-            return sum(map(int.__mul__, point, expr.data.strides))
-
-        strides = tuple(map(distance, steps))  # type: ignore[arg-type]
-        offset = expr.data.offset + distance(start)
-        return expr._replace(data=expr.data._replace(offset=offset, strides=strides))
-
-    return loops.rewrite(source.value, moved)
+    return loops.rewrite(source.value, lambda expr: expr._replace(data=found.move(expr.data)))

@@ -13,6 +13,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._compiler import loops
+from rushlight._compiler.coordinates import merge_loops
 from rushlight._compiler.fusion import Group, Member, right_walk, uses_of
 from rushlight._compiler.loops import Buffer, Expr, Product, Statement
 from rushlight._compiler.walks import Walk, coalesce, extents_of, walk_of, within_period
@@ -153,7 +154,7 @@ class LoopKernel(Kernel):
             if (
                 dense
                 and results * 4 <= _MAX_PARTIAL_BYTES
-                and (self.extents[0] >= 8 or results == 1)
+                and (self.extents[0] >= 32 or results <= 512)
             ):
                 return 0
         return next((at for at, reduced in enumerate(self.reduced) if not reduced), None)
@@ -215,7 +216,7 @@ def _cycles(member: Member) -> float:
     parts = loops.subexpressions(member.value)
     work = sum(0.3 if x.op in _CHEAP else _CYCLES.get(x.op, 80) for x in parts)
     walks = (member.target, *member.loads)
-    return work + sum(8 for x in walks if x.lookups or (x.dims and x.dims[-1][1] > 1))
+    return work + sum(10 if x.lookups or (x.dims and x.dims[-1][1] > 1) else 0.7 for x in walks)
 
 
 class Merge(Kernel):
@@ -225,7 +226,7 @@ class Merge(Kernel):
         self, source: Kernel, partials: Pointer, target: Walk, count: int, combine: str
     ) -> None:
         self.source, self.rows, self.combine = source, count, combine
-        self.cycles = _CALL_CYCLES + count
+        self.cycles = _CALL_CYCLES + count * 4
         self.pointers = [
             _pointer(partials.walk, False, [(count, 1)]),
             _pointer(target, True, [(count, 1)]),
@@ -253,7 +254,8 @@ class ProductKernel(Kernel):
         *batch, m, n, k = product.shape
         self.dtype = product.target.dtype
         accesses = (product.target, product.left, product.right)
-        self.batch = _batch_loops(batch, [access.strides for access in accesses])
+        extents, merged = merge_loops(batch, *accesses)
+        self.batch = list(zip(extents, zip(*[access.strides for access in merged])))
         walks = [
             walk_of(product.target, product.shape),
             walk_of(product.left, product.shape),
@@ -283,19 +285,6 @@ class ProductKernel(Kernel):
         if self.outer == "k":
             matrix.reverse()
         return _pointer(walk, at == 0, [*((n, steps[at]) for n, steps in self.batch), *matrix])
-
-
-def _batch_loops(
-    shape: Sequence[int], strides: Sequence[Sequence[int]]
-) -> list[tuple[int, tuple[int, ...]]]:
-    """Return each batch loop's extent and its operands' strides, merged where they all allow."""
-    merged: list[tuple[int, tuple[int, ...]]] = []
-    for extent, steps in zip(shape, zip(*strides)):
-        if merged and merged[-1][1] == tuple([extent * step for step in steps]):
-            merged[-1] = (merged[-1][0] * extent, steps)
-        elif extent != 1:
-            merged.append((extent, steps))
-    return merged
 
 
 class CallKernel(Kernel):

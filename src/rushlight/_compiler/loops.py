@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
@@ -83,11 +83,25 @@ class Expr(NamedTuple):
     args: tuple[Expr, ...] = ()
     data: Any = None
 
-    __add__, __radd__ = _binary("add"), _binary("add", True)  # type: ignore[assignment]
-    __sub__, __rsub__ = _binary("sub"), _binary("sub", True)
-    __mul__, __rmul__ = _binary("mul"), _binary("mul", True)  # type: ignore[assignment]
-    __truediv__, __rtruediv__ = _binary("div"), _binary("div", True)
-    __and__, __or__, __xor__ = _binary("and"), _binary("or"), _binary("xor")
+
+    if TYPE_CHECKING:
+
+        def __add__(self, other: Any) -> Expr: ...  # type: ignore[override]
+        def __radd__(self, other: Any) -> Expr: ...
+        def __sub__(self, other: Any) -> Expr: ...
+        def __rsub__(self, other: Any) -> Expr: ...
+        def __mul__(self, other: Any) -> Expr: ...  # type: ignore[override]
+        def __rmul__(self, other: Any) -> Expr: ...  # type: ignore[override]
+        def __truediv__(self, other: Any) -> Expr: ...
+        def __rtruediv__(self, other: Any) -> Expr: ...
+        def __and__(self, other: Any) -> Expr: ...
+        def __or__(self, other: Any) -> Expr: ...
+        def __xor__(self, other: Any) -> Expr: ...
+
+
+for _name in ("add", "sub", "mul", "truediv", "and", "or", "xor"):
+    setattr(Expr, f"__{_name}__", _binary(_name.removeprefix("true")))
+    setattr(Expr, f"__r{_name}__", _binary(_name.removeprefix("true"), swapped=True))
 
 
 def constant(value: Any, dtype: DType) -> Expr:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._compiler import passes
+from rushlight._compiler.copies import remove_copies
 from rushlight._compiler.cpu import runtime, target
 from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
 from rushlight._compiler.cpu.table import Table
@@ -63,7 +64,7 @@ class Program:
             *(v.spec for v in (*graph.constants, *graph.inputs)),
             *output_specs,
         ]
-        items = inline_cheap(lowering.items, lowering.floats, self.slots)
+        items = remove_copies(inline_cheap(lowering.items, lowering.floats, self.slots), self.slots)
         kernels = make_kernels(fuse(prepare_products(items, target.tile)), self.slots)
         self.phases = schedule(kernels, runtime.CORES)
         self.memory = Memory(self.phases, self.slots)

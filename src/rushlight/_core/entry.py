@@ -46,7 +46,7 @@ _SHARED = {
     "local": local, "special": special, "quiet": quiet, "link_view": history.link_view,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
     "call_with_out": dispatch.call_with_out, "is_operand": dispatch.is_operand,
-    "result_class": plans.result_class, "SEQUENCES": (list, tuple),
+    "USUAL_OPERANDS": frozenset({Tensor, *arguments.NUMBERS}), "result_class": plans.result_class, "SEQUENCES": (list, tuple),
     "run_write": history.run_write, "write_self": write_self,
 }  # fmt: skip
 
@@ -101,7 +101,8 @@ class Generated:
         item = "item" if kind.is_list else name
         text = of_tensor.format(item)
         if argument.name in self.op.numbers and at != self.receiver:
-            text = f"({text} if isinstance({item}, Tensor) else {of_other.format(item)})"
+            other, is_float = of_other.format(item), f"type({item}) is float"
+            text = f"({text} if not {is_float} and isinstance({item}, Tensor) else {other})"
         elif kind.optional_items if kind.is_list else kind.optional:
             text = f"(None if {item} is None else {text})"
         if kind.is_list:
@@ -156,7 +157,7 @@ class Generated:
             elif kind.is_list:
                 pass
             elif argument.name in self.op.numbers and at != self.receiver:
-                tests += [f"not isinstance({name}, Tensor)", f"type({name}) not in NUMBERS"]
+                tests += [f"type({name}) not in USUAL_OPERANDS", f"not isinstance({name}, Tensor)"]
             elif kind.base == "Tensor":
                 continue
             elif kind.base == "Scalar":

@@ -114,7 +114,7 @@ def explain(function: Callable[..., Any], *, calls: int = 4) -> Callable[..., Ex
 
         for _ in range(calls - 1):
             with recording_on(tree):
-                function(*args, **kwargs)
+                result = function(*args, **kwargs)
         with runtime.timing_kernels():
             start = time.perf_counter()
             with recording_on(tree, note):

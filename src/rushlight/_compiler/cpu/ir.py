@@ -130,6 +130,11 @@ class Reg:
         args = [self, function.constant(1, "i32"), mask, function.constant(0, element, width)]
         return function.call(f"llvm.masked.load.v{width}f{BITS[element]}.p0", args, element, width)
 
+    def prefetch(self) -> None:
+        """Start loading into the second-level cache. Any address is harmless."""
+        read, locality, data = (self.function.constant(value, "i32") for value in (0, 2, 1))
+        self.function.call("llvm.prefetch.p0", [self, read, locality, data])
+
     def store(self, value: Reg) -> None:
         self.function.line(f"store {value}, {self}, align 1")
 

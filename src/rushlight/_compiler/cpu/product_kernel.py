@@ -84,6 +84,7 @@ class _Emitter:
         self.packed = (
             self.function.entry_stack(self.element, 8 * _MAX_DEPTH) if code.packs_left else None
         )
+        self.upcoming: Reg | None = None  # What the next strip will pack.
         self._batches(0, [table.at(at, "ptr").load("ptr") for at in range(3)])
 
     def _size(self, at: int) -> Reg:
@@ -139,6 +140,7 @@ class _Emitter:
         lefts, step = [left.at(x * self.left_row, element) for x in rows], self.left_depth
         if self.packed is not None:
             self._pack(lefts, row + code.rows <= self.m, depth)
+            self.upcoming = lefts[-1].at(code.rows, element)
             lefts, step = (
                 [self.packed.at(at, element) for at in range(code.rows)],
                 self.function.index(8),
@@ -197,6 +199,8 @@ class _Emitter:
             row = right.at(at * self.right_depth, element)
             columns = [self._load(row.at(v * lanes, element), n) for v, n in enumerate(widths)]
             distance, following = at * step, []
+            if self.upcoming is not None:
+                self.upcoming.at(at * self.left_depth, element).prefetch()
             for left in lefts:
                 factor = left.at(distance, element).load(element).splat(lanes)
                 following += [

@@ -19,7 +19,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import Declare, declare
 
 Dims = int | Sequence[int] | None
-_UFUNCS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+_UFUNCS: dict[str, Any] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 # NumPy adds pairwise only along memory. Across it, longer sums are carried in double precision.
 _LONGEST_RUNNING_SUM = 128
 

@@ -1,0 +1,65 @@
+"""Translates an access to a buffer into the loops of the statement that fills or copies it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rushlight._compiler.loops import Access
+
+
+class Coordinates(NamedTuple):
+    """A position in one set of loops, as a linear function of another."""
+
+    start: list[int]
+    steps: list[list[int]]
+
+    def move(self, access: Access) -> Access:
+        """Return an access over the first set of loops as one over the other."""
+
+        def distance(point: Sequence[int]) -> int:
+            return sum(map(int.__mul__, point, access.strides))
+
+        strides = tuple(map(distance, self.steps))
+        return access._replace(offset=access.offset + distance(self.start), strides=strides)
+
+
+def coordinates_in(
+    layout: Access, extents: Sequence[int], access: Access, shape: Sequence[int]
+) -> Coordinates | None:
+    """Return where each point of `access` lies in `layout`, if that is a linear function.
+
+    `layout` runs over `extents` and touches no element twice; `access` runs over `shape`.
+    """
+    if access.dtype is not layout.dtype or access.lookups or access.offset < layout.offset:
+        return None
+    dims = sorted((at for at, n in enumerate(extents) if n > 1), key=lambda at: -layout.strides[at])
+
+    def split(distance: int) -> list[int] | None:
+        found = [0] * len(extents)
+        for at in dims:
+            found[at], distance = divmod(distance, layout.strides[at])
+        return None if distance else found
+
+    start = split(access.offset - layout.offset)
+    steps = [step for n, stride in zip(shape, access.strides) if (step := split(stride * (n > 1))) is not None]
+    if start is None or len(steps) < len(shape):
+        return None
+    for at in dims:
+        if start[at] + sum((n - 1) * step[at] for n, step in zip(shape, steps)) >= extents[at]:
+            return None
+    return Coordinates(start, steps)
+
+
+def merge_loops(extents: Sequence[int], *accesses: Access) -> tuple[list[int], list[Access]]:
+    """Return as few loops as describe all of `accesses`, in the memory order of the first."""
+    merged: list[tuple[int, tuple[int, ...]]] = []
+    loops = zip(extents, zip(*[access.strides for access in accesses]))
+    for extent, steps in sorted(loops, key=lambda loop: -loop[1][0]):
+        if merged and merged[-1][1] == tuple([extent * step for step in steps]):
+            merged[-1] = (merged[-1][0] * extent, steps)
+        elif extent != 1:
+            merged.append((extent, steps))
+    return [extent for extent, _ in merged], [
+        access._replace(strides=tuple([steps[at] for _, steps in merged])) for at, access in enumerate(accesses)
+    ]
