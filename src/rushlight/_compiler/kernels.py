@@ -80,7 +80,7 @@ class Pointer:
     # If the rows touch consecutive, separate bands of the buffer that repeat after this many
     # bytes. Two kernels with the same period touch the same memory in the same share of their rows.
     period: int | None
-    is_partial: bool = False  # Each chunk of rows has a result of its own.
+    is_partial: bool = False  # Each task has a result of its own.
 
 
 def _pointer(walk: Walk, writes: bool, dims: Sequence[tuple[int, int]]) -> Pointer:
@@ -98,16 +98,16 @@ class Kernel:
     cycles: float
     min_rows = 1  # Fewer in a call would be wasteful.
     chunk_rows = 0
-    chunks = 1
+    tasks = 1
 
     def set_chunks(self, rows: int, count: int) -> None:
-        self.chunk_rows, self.chunks = rows, count
+        self.chunk_rows, self.tasks = rows, count
         for pointer in self.pointers:
             if pointer.is_partial and pointer.walk.buffer is not None:
                 pointer.walk.buffer.nbytes *= count
 
     def _split_result(self, pointer: Pointer, dtype: DType, combine: str) -> Merge:
-        """Send a result that spans the outer loop to one buffer per chunk, to be merged later."""
+        """Send a result that spans the outer loop to one buffer per task, to be merged later."""
         count = math.prod([n for n, stride in pointer.walk.dims if stride])
         target, partials = pointer.walk, Buffer(count * dtype.itemsize)
         pointer.walk = Walk(partials, dtype, 0, coalesce([(count, 1)]))
@@ -201,7 +201,7 @@ class LoopKernel(Kernel):
         counted = " ".join(
             f"{op}*{n}" if n > 1 else op for op, n in collections.Counter(steps).items()
         )
-        return f"loops {self.extents} in {self.chunks} chunks: {counted}"
+        return f"loops {self.extents} by {self.chunk_rows} in {self.tasks} tasks: {counted}"
 
     @property
     def code(self) -> LoopCode:
@@ -220,13 +220,13 @@ def _cycles(member: Member) -> float:
 
 
 class Merge(Kernel):
-    """Combines the results that the chunks of a split reduction left, in their order."""
+    """Combines the results that the tasks of a split reduction left, in their order."""
 
     def __init__(
         self, source: Kernel, partials: Pointer, target: Walk, count: int, combine: str
     ) -> None:
         self.source, self.rows, self.combine = source, count, combine
-        self.cycles = _CALL_CYCLES + count * 4
+        self.cycles = _CALL_CYCLES + count
         self.pointers = [
             _pointer(partials.walk, False, [(count, 1)]),
             _pointer(target, True, [(count, 1)]),
@@ -234,15 +234,15 @@ class Merge(Kernel):
         self.pointers[0].period = None
 
     def as_loops(self) -> LoopKernel:
-        """Return the kernel itself, once the number of chunks is known."""
+        """Return the kernel itself, once the number of tasks is known."""
         partials, target = (pointer.walk for pointer in self.pointers)
         value = loops.load(loops.Access(partials.buffer, partials.dtype, 0, (1, self.rows)))
         result = loops.Access(target.buffer, target.dtype, target.offset, (1, 0))
         statement = Statement(
-            (self.rows, self.source.chunks), result, value, self.combine, ordered=True
+            (self.rows, self.source.tasks), result, value, self.combine, ordered=True
         )
         kernel = LoopKernel(Group(Member(statement, 0)), [target.buffer], may_split=False)
-        kernel.chunk_rows = self.chunk_rows
+        kernel.set_chunks(self.chunk_rows, self.tasks)
         return kernel
 
 
@@ -262,21 +262,20 @@ class ProductKernel(Kernel):
             right_walk(product),
         ]
         self.cycles = 2 * _CALL_CYCLES + math.prod(product.shape) * self.dtype.itemsize / 56
-        splits = (
-            product.panel_stride is None and _is_dense(walks[0]) and m * n * 4 <= _MAX_PARTIAL_BYTES
-        )
-        deep = k >= 4 * max(m, n) and k >= 96 and splits
+        deep = product.splits_depth and _is_dense(walks[0])
         self.outer = "batch" if self.batch else "k" if deep else "m"
         self.rows = {"batch": self.batch and self.batch[0][0], "m": m, "k": k}[self.outer]  # type: ignore[assignment]
         self.pointers = [self._operand(at, walk, accesses[at]) for at, walk in enumerate(walks)]
         if self.outer == "k":
             self.merges.append(self._split_result(self.pointers[0], self.dtype, "add"))
         if self.outer != "batch":
-            self.min_rows = 48 if self.outer == "k" or n * k > 8192 else 12
+            # The operand that every chunk goes through whole must be worth fetching.
+            whole = n * (m if self.outer == "k" else k)
+            self.min_rows = 120 if whole > 1 << 18 else 48 if whole > 8192 or self.outer == "k" else 12
 
     def __str__(self) -> str:
         packed = ", packed" * (self.product.panel_stride is not None)
-        return f"product {list(self.product.shape)} in {self.chunks} chunks of {self.outer}{packed}"
+        return f"product {list(self.product.shape)} by {self.chunk_rows} {self.outer} in {self.tasks} tasks{packed}"
 
     def _operand(self, at: int, walk: Walk, access: loops.Access) -> Pointer:
         matrix = list(zip(self.product.shape[-3:], access.strides[-3:]))

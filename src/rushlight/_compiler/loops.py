@@ -193,3 +193,4 @@ class Product:
     right: Access
     # If `right` is packed: the distance between its panels of columns, each as wide as a tile.
     panel_stride: int | None = None
+    splits_depth: bool = False  # Whether threads should share out k, and not the result's rows.

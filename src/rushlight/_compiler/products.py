@@ -22,9 +22,9 @@ from rushlight._core.spec import Spec, contiguous_strides
 _MAX_UNROLLED_DEPTH = 2
 
 
-def prepare_products(items: Sequence[Item], tile: Callable[[DType], tuple[int, int]]) -> list[Item]:
+def prepare_products(items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int) -> list[Item]:
     """`tile` gives the lanes of a vector and the columns of a tile."""
-    return _Preparation(items, tile).result
+    return _Preparation(items, tile, cores).result
 
 
 def _swap(access: Access) -> Access:
@@ -55,8 +55,8 @@ def _copy(
 
 
 class _Preparation:
-    def __init__(self, items: Sequence[Item], tile: Callable[[DType], tuple[int, int]]) -> None:
-        self.tile = tile
+    def __init__(self, items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int) -> None:
+        self.tile, self.cores = tile, cores
         self.result: list[Item] = []
         # Copies of operands, by buffer, which serve until that buffer is next written.
         self.copies: dict[Buffer | None, dict[Any, Any]] = collections.defaultdict(dict)
@@ -85,7 +85,8 @@ class _Preparation:
         ready = Product(
             product.shape, target, self._widened(product.left, product.shape), product.right
         )
-        if self._needs_packing(product):
+        ready.splits_depth = self._is_deep(product)
+        if not ready.splits_depth and self._needs_packing(product):
             ready.right, ready.panel_stride = self._packed(product.right, product.shape, dtype)
         self.result.append(ready)
         if target.strides[-2] != 1 or target.dtype is not dtype:
@@ -104,6 +105,15 @@ class _Preparation:
             # This also stops rows from passing from kernel to kernel in cache.
             cost += math.prod(batch) * m * (2 * n + k / 2)
         return cost
+
+    def _is_deep(self, product: Product) -> bool:
+        """A weight's gradient is best added up chunk by chunk, while its operands are in cache."""
+        *batch, m, n, k = product.shape
+        if math.prod(batch) > 1 or product.right.strides[-2] != 1 or product.right.dtype.itemsize < 4:
+            return False
+        if m * n <= 4096:
+            return k >= 2 * max(m, n, 48)
+        return k >= max(m, n, 128 * self.cores) and m * n <= 1 << 20 and product.left.strides[-3] == 1
 
     def _needs_packing(self, product: Product) -> bool:
         *_, m, n, k = product.shape

@@ -65,7 +65,7 @@ class Program:
             *output_specs,
         ]
         items = remove_copies(inline_cheap(lowering.items, lowering.floats, self.slots), self.slots)
-        kernels = make_kernels(fuse(prepare_products(items, target.tile)), self.slots)
+        kernels = make_kernels(fuse(prepare_products(items, target.tile, runtime.CORES)), self.slots)
         self.phases = schedule(kernels, runtime.CORES)
         self.memory = Memory(self.phases, self.slots)
         self.workspace_bytes = self.memory.arena_bytes + runtime.CORES * self.memory.scratch_bytes

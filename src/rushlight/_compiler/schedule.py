@@ -20,21 +20,24 @@ MIN_TASK_CYCLES = 3000
 _TASK_CYCLES = 60_000
 # What one kernel may touch in one chunk, so that the next one finds it in cache.
 _CHUNK_BYTES = 96 << 10
+# A task adds its chunks' partial sums one after another, so their number bounds the rounding error.
+_MAX_CHUNKS = 64
 
 
 @dataclasses.dataclass(eq=False)
 class Chain:
-    """Kernels that share a division into `units`, of which a chunk takes `step`."""
+    """Kernels that share a division into `units`. A task takes `span` of them, `step` at a time."""
 
     kernels: list[Kernel]
     phase: int
     units: int
     cycles: float
     step: int = 0
+    span: int = 0
 
     @property
-    def chunks(self) -> int:
-        return math.ceil(self.units / self.step)
+    def tasks(self) -> int:
+        return math.ceil(self.units / self.span)
 
 
 @dataclasses.dataclass
@@ -162,20 +165,22 @@ def _depth_first(
 
 def _choose_chunks(chain: Chain, cores: int) -> None:
     units, kernels = chain.units, chain.kernels
+    most = min(units, *[max(1, k.rows // k.min_rows) for k in kernels])
+    # More tasks than threads balance the load, but each has partial results to merge.
+    partials = sum(p.walk.bounds[1] for k in kernels for p in k.pointers if p.is_partial)
+    tasks = int(min(chain.cycles / max(_TASK_CYCLES, 10 * partials), 8 * cores, most))
+    tasks = max(1, tasks - tasks % cores, int(min(cores, units, chain.cycles / MIN_TASK_CYCLES)))
     touched = max(sum(p.step * k.rows for p in k.pointers if p.period) for k in kernels)
-    for_threads = min(cores, chain.cycles / MIN_TASK_CYCLES)
-    count = max(
-        min(chain.cycles / _TASK_CYCLES, 4 * cores), touched / _CHUNK_BYTES * (len(kernels) > 1)
-    )
-    count = min(count, *[k.rows / k.min_rows for k in kernels], 1024)
-    count = int(max(1, for_threads, count))
-    count = min(units, count + -count % cores if count > cores else count)
-    step = math.ceil(units / count)
-    # Whole vectors and tiles, where rounding up to them does not unbalance the chunks.
+    chunks = min(touched / _CHUNK_BYTES, most, _MAX_CHUNKS * tasks) if len(kernels) > 1 or partials else 1
+    # Whole vectors and tiles, where rounding up to them does not unbalance the tasks.
     on_rows = [k.rows // units for k in kernels if isinstance(k, ProductKernel) and k.outer == "m"]
     grain = 6 // math.gcd(6, on_rows[0]) if on_rows else 32
-    if count > 1 and step >= (8 if count <= 2 * cores else 4) * grain:
-        step += -step % grain
-    chain.step = step
+    chain.span = _divide(units, tasks, grain, 16 if tasks <= 2 * cores else 6)
+    chain.step = _divide(chain.span, max(1, round(chunks / tasks)), grain, 3)
     for kernel in kernels:
-        kernel.set_chunks(step * (kernel.rows // units), chain.chunks)
+        kernel.set_chunks(chain.step * (kernel.rows // units), chain.tasks)
+
+
+def _divide(total: int, parts: int, grain: int, least_grains: int) -> int:
+    size = math.ceil(total / parts)
+    return size + -size % grain if parts > 1 and size >= least_grains * grain else size

@@ -5,10 +5,14 @@ A table is an array of 64-bit words; positions in it count words.
     header   position of the phases, their number, whether to release the GIL, number of floats,
              bytes of workspace to put on the stack
     phase    position of its tasks, their number, whether to share them
-    task     position of its calls, their number, first unit, units, chunk
+    task     position of its calls, their number, first unit, last unit + 1, units in a chunk,
+             its own number
     call     function, rows per unit, number of pointers, number of sizes, ticks spent,
              the pointers, the sizes
-    pointer  which array, offset, step, and what multiplies the step: unit, chunk or thread
+    pointer  which array, offset, step, and what multiplies the step: unit, task or thread
+
+A kernel is `void(ptr pointers, ptr sizes, i64 first_row, i64 rows, i64 resumes)`. If `resumes` is
+not 0, its partial results already hold those of the task's earlier chunks.
 
 Threads take tasks by counting a ticket down. The caller takes them too, and waits only for tasks
 that have been started, so a worker that is asleep or descheduled costs nothing.
@@ -22,11 +26,12 @@ from typing import Any
 from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
 
-HEADER_WORDS, PHASE_WORDS, TASK_WORDS, CALL_WORDS, POINTER_WORDS = 5, 3, 5, 5, 4
+HEADER_WORDS, PHASE_WORDS, TASK_WORDS, CALL_WORDS, POINTER_WORDS = 5, 3, 6, 5, 4
 FLOATS_SLOT, WORKSPACE_SLOT = 0, 1
 TICKS = 4  # The word of a call that counts its time.
-BY_UNIT, BY_CHUNK, BY_THREAD = range(3)
+BY_UNIT, BY_TASK, BY_THREAD = range(3)
 MAX_POINTERS = 512
+KERNEL_PARAMETERS = ("ptr", "ptr", "i64", "i64", "i64")
 # The pool's words. Those that threads contend for are a cache line apart.
 RUN_TASK, YIELD, THREADS, BUSY, SLEEPERS = 0, 1, 2, 8, 16
 TICKET, TABLE, ARRAYS, TASKS_END, DONE, WORKERS = 32, 33, 34, 35, 48, 64
@@ -63,30 +68,36 @@ def _relax(pool: Reg, spins: Reg, host: Host) -> None:
 
 
 def emit_run_task(timed: bool) -> str:
-    """`void(ptr table, ptr arrays, ptr task, i64 thread)`. If `timed`, it adds up each call's ticks."""
+    """`void(ptr table, ptr arrays, ptr task, i64 thread)`. If `timed`, it counts ticks."""
     function = Function(["ptr", "ptr", "ptr", "i64"])
     table, arrays, task, thread = function.parameters
     pointers, factors = function.entry_stack("ptr", MAX_POINTERS), function.entry_stack("i64", 3)
-    first_call, calls, first_unit, units, chunk = (_word(task, at) for at in range(TASK_WORDS))
-    for at, factor in enumerate((first_unit, chunk, thread)):
-        factors.at(at, "i64").store(factor)
+    first_call, calls, start, stop, step, number = (_word(task, at) for at in range(TASK_WORDS))
+    factors.at(BY_TASK, "i64").store(number)
+    factors.at(BY_THREAD, "i64").store(thread)
 
-    def run_call(_: Reg, call: Reg) -> Sequence[Reg]:
-        rows, count, size_count = (_word(call, at) for at in (1, 2, 3))
+    def locate(at: Reg, record: Reg) -> Sequence[Reg]:
+        offset = _word(record, 1) + _word(record, 2) * _word(factors, _word(record, 3))
+        pointers.at(at, "ptr").store(_word(arrays, _word(record, 0), "ptr").at(offset))
+        return [record.at(POINTER_WORDS, "i64")]
 
-        def locate(at: Reg, record: Reg) -> Sequence[Reg]:
-            offset = _word(record, 1) + _word(record, 2) * _word(factors, _word(record, 3))
-            pointers.at(at, "ptr").store(_word(arrays, _word(record, 0), "ptr").at(offset))
-            return [record.at(POINTER_WORDS, "i64")]
+    def run_chunk(first: Reg) -> None:
+        factors.at(BY_UNIT, "i64").store(first)
+        units = (stop - first < step).select(stop - first, step)
 
-        (sizes,) = function.loop(0, count, 1, locate, [call.at(CALL_WORDS, "i64")], nonempty=True)
-        start = function.call("llvm.readcyclecounter", [], "i64") if timed else None
-        function.call(_word(call, 0, "ptr"), [pointers, sizes, first_unit * rows, units * rows])
-        if start is not None:
-            _update(call, TICKS, "add", function.call("llvm.readcyclecounter", [], "i64") - start)
-        return [sizes.at(size_count, "i64")]
+        def run_call(_: Reg, call: Reg) -> Sequence[Reg]:
+            rows, count, size_count = (_word(call, at) for at in (1, 2, 3))
+            (sizes,) = function.loop(0, count, 1, locate, [call.at(CALL_WORDS, "i64")], True)
+            began = function.call("llvm.readcyclecounter", [], "i64") if timed else None
+            arguments = [pointers, sizes, first * rows, units * rows, first - start]
+            function.call(_word(call, 0, "ptr"), arguments)
+            if began is not None:
+                _update(call, TICKS, "add", function.call("llvm.readcyclecounter", [], "i64") - began)
+            return [sizes.at(size_count, "i64")]
 
-    function.loop(0, calls, 1, run_call, [table.at(first_call, "i64")], nonempty=True)
+        function.loop(0, calls, 1, run_call, [table.at(first_call, "i64")], nonempty=True)
+
+    function.loop(start, stop, step, run_chunk, nonempty=True)
     return function.text()
 
 

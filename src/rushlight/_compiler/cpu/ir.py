@@ -131,8 +131,8 @@ class Reg:
         return function.call(f"llvm.masked.load.v{width}f{BITS[element]}.p0", args, element, width)
 
     def prefetch(self) -> None:
-        """Start loading into the second-level cache. Any address is harmless."""
-        read, locality, data = (self.function.constant(value, "i32") for value in (0, 2, 1))
+        """Start loading into the cache. Any address is harmless."""
+        read, locality, data = (self.function.constant(value, "i32") for value in (0, 3, 1))
         self.function.call("llvm.prefetch.p0", [self, read, locality, data])
 
     def store(self, value: Reg) -> None:

@@ -1,8 +1,8 @@
 """LLVM IR for a nest of loops, with one of them in explicit vectors.
 
-A kernel is `void(ptr pointers, ptr sizes, i64 first_row, i64 rows)`. Plain loops go outside and
-reduced ones inside, and the vector loop is the innermost of its kind. It runs on vectors several
-registers wide, which LLVM splits: that is the unrolling. What is left over runs on narrower ones.
+Plain loops go outside and reduced ones inside, and the vector loop is the innermost of its kind.
+It runs on vectors several registers wide, which LLVM splits: that is the unrolling. What is left
+over runs on narrower ones.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._compiler.cpu import scalars
+from rushlight._compiler.cpu.driver import KERNEL_PARAMETERS
 from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
 from rushlight._compiler.kernels import Instruction, LoopCode, Place, Store
@@ -45,8 +46,8 @@ def _loops_used(code: LoopCode) -> list[frozenset[int]]:
 class _Emitter:
     def __init__(self, code: LoopCode, host: Host) -> None:
         self.code, self.used = code, _loops_used(code)
-        self.function = Function(["ptr", "ptr", "i64", "i64"])
-        table, _, self.first_row, self.rows = self.function.parameters
+        self.function = Function(KERNEL_PARAMETERS)
+        table, _, self.first_row, self.rows, self.resumes = self.function.parameters
         count = 1 + max(place.pointer for place in _places(code))
         self.pointers = [table.at(at, "ptr").load("ptr") for at in range(count)]
         self.reductions = [
@@ -301,7 +302,9 @@ class _Emitter:
             places = self._lane_addresses(first, apart, element, stride, width)
             parts = [(place, value.lane(lane)) for lane, place in enumerate(places)]
         for place, part in parts:
-            if store.indices and store.combine:
+            if store.combine and (store.indices or self.code.reduced[0]):
                 old = scalars.from_memory(place.load(element, part.width), store.dtype)
+                if not store.indices:  # A partial result, which starts with the task.
+                    old = (self.resumes > 0).select(old, scalars.identity(store.combine, store.dtype))
                 part = scalars.OPERATIONS[store.dtype.kind][store.combine](store.dtype, old, part)
             place.store(scalars.to_memory(part, store.dtype))

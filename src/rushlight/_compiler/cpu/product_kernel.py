@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rushlight._compiler.cpu.driver import KERNEL_PARAMETERS
 from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
 from rushlight._compiler.cpu.scalars import STORED
@@ -74,8 +75,8 @@ class _Emitter:
     def __init__(self, code: ProductCode, host: Host) -> None:
         self.code, self.element = code, STORED[code.dtype]
         self.lanes, self.columns = tile(code.dtype, host)
-        self.function = Function(["ptr", "ptr", "i64", "i64"])
-        table, self.sizes, _, self.count = self.function.parameters
+        self.function = Function(KERNEL_PARAMETERS)
+        table, self.sizes, _, self.count, self.resumes = self.function.parameters
         self.m, self.n, self.k, self.depth, self.block = map(self._size, range(5))
         self.target_row, self.left_row, self.left_depth = map(self._size, range(5, 8))
         self.right_depth, self.right_panel = map(self._size, range(8, 10))
@@ -84,7 +85,6 @@ class _Emitter:
         self.packed = (
             self.function.entry_stack(self.element, 8 * _MAX_DEPTH) if code.packs_left else None
         )
-        self.upcoming: Reg | None = None  # What the next strip will pack.
         self._batches(0, [table.at(at, "ptr").load("ptr") for at in range(3)])
 
     def _size(self, at: int) -> Reg:
@@ -110,11 +110,12 @@ class _Emitter:
 
             def depths(first: Reg) -> None:
                 depth = _least(self.depth, self.k - first)
+                resumes = (first + self.resumes if self.code.outer == "k" else first) > 0
                 left_block = left.at(first * self.left_depth, element)
                 right_block = right.at(first * self.right_depth, element)
 
                 def rows(row: Reg) -> None:
-                    self._strip(target, left_block, right_block, row, start, stop, depth, first > 0)
+                    self._strip(target, left_block, right_block, row, start, stop, depth, resumes)
 
                 loop(0, self.m, self.code.rows, rows, nonempty=True)
 
@@ -140,7 +141,6 @@ class _Emitter:
         lefts, step = [left.at(x * self.left_row, element) for x in rows], self.left_depth
         if self.packed is not None:
             self._pack(lefts, row + code.rows <= self.m, depth)
-            self.upcoming = lefts[-1].at(code.rows, element)
             lefts, step = (
                 [self.packed.at(at, element) for at in range(code.rows)],
                 self.function.index(8),
@@ -199,8 +199,6 @@ class _Emitter:
             row = right.at(at * self.right_depth, element)
             columns = [self._load(row.at(v * lanes, element), n) for v, n in enumerate(widths)]
             distance, following = at * step, []
-            if self.upcoming is not None:
-                self.upcoming.at(at * self.left_depth, element).prefetch()
             for left in lefts:
                 factor = left.at(distance, element).load(element).splat(lanes)
                 following += [
@@ -209,6 +207,9 @@ class _Emitter:
                 ]
             return following
 
+        if self.code.outer == "k":  # Fetch the partial sums while the products are being made.
+            for place, _ in places[:: max(1, 64 // (lanes * self.code.dtype.itemsize))]:
+                place.prefetch()
         totals = function.loop(0, depth, 1, multiply, zeros, nonempty=True)
         totals = function.when(
             resumes,

@@ -26,28 +26,29 @@ class Table:
 
     def add_phase(self, chains: Sequence[Chain]) -> None:
         cycles = sum(chain.cycles for chain in chains)
-        tasks: list[tuple[float, list[int]]] = []
-        for chain in sorted(chains, key=lambda chain: -chain.cycles / chain.chunks):
-            start, count = len(self.words), len(chain.kernels)
-            whole = chain.chunks == 1
+        tasks: list[list[int]] = []
+        room = 0.0  # For more small chains in the last task; their records adjoin.
+        for chain in sorted(chains, key=lambda chain: -chain.cycles / chain.tasks):
+            start, count, is_whole = len(self.words), len(chain.kernels), chain.step >= chain.units
             for kernel in chain.kernels:
-                self._add_call(kernel, 1 if whole else chain.units)
-            if whole and tasks and tasks[-1][0] < max(MIN_TASK_CYCLES, cycles / 16):
-                tasks[-1] = (tasks[-1][0] + chain.cycles, tasks[-1][1])
-                tasks[-1][1][1] += count  # Small chains share a task, since their records adjoin.
-            elif whole:
-                tasks.append((chain.cycles, [start, count, 0, 1, 0]))
+                self._add_call(kernel, 1 if is_whole else chain.units)
+            if not is_whole:
+                for number, first in enumerate(range(0, chain.units, chain.span)):
+                    stop = min(first + chain.span, chain.units)
+                    tasks.append([start, count, first, stop, chain.step, number])
+                room = 0
+            elif room > 0:
+                tasks[-1][1] += count
+                room -= chain.cycles
             else:
-                for chunk, first in enumerate(range(0, chain.units, chain.step)):
-                    tasks.append(
-                        (np.inf, [start, count, first, min(chain.step, chain.units - first), chunk])
-                    )
+                tasks.append([start, count, 0, 1, 1, 0])
+                room = max(MIN_TASK_CYCLES, cycles / 16) - chain.cycles
         self.phases += [
             len(self.words),
             len(tasks),
             len(tasks) > 1 and cycles >= 2 * MIN_TASK_CYCLES,
         ]
-        self.words += [word for _, task in tasks for word in task]
+        self.words += [word for task in tasks for word in task]
         self.cycles += cycles
 
     def _add_call(self, kernel: Kernel, units: int) -> None:
@@ -59,14 +60,14 @@ class Table:
         rows = kernel.rows // units
         self.words += [target.address(code), rows, len(kernel.pointers), len(sizes), 0]
         for pointer in kernel.pointers:
-            self.words += self._address(pointer, rows, kernel.chunks)
+            self.words += self._address(pointer, rows, kernel.tasks)
         self.words += sizes
 
-    def _address(self, pointer: Pointer, rows_per_unit: int, chunks: int) -> list[int]:
+    def _address(self, pointer: Pointer, rows_per_unit: int, tasks: int) -> list[int]:
         buffer, (start, end) = pointer.walk.buffer, pointer.walk.bounds
         assert buffer is not None
         # The last line of defence: generated code has no bounds checks of its own.
-        if start < 0 or end > buffer.nbytes // (chunks if pointer.is_partial else 1):
+        if start < 0 or end > buffer.nbytes // (tasks if pointer.is_partial else 1):
             raise AssertionError(f"a kernel would touch bytes {start} to {end} of {buffer.nbytes}")
         memory = self.memory
         if buffer in memory.scratch:
@@ -74,7 +75,7 @@ class Table:
             return [driver.WORKSPACE_SLOT, start, memory.scratch_bytes, driver.BY_THREAD]
         place = [self.slots.get(buffer, driver.WORKSPACE_SLOT), start + memory.arena.get(buffer, 0)]
         if pointer.is_partial:
-            return [*place, buffer.nbytes // chunks, driver.BY_CHUNK]
+            return [*place, buffer.nbytes // tasks, driver.BY_TASK]
         return [*place, pointer.step * rows_per_unit, driver.BY_UNIT]
 
     def finish(self, floats: int, stack_bytes: int) -> np.ndarray:
