@@ -24,7 +24,8 @@ def _activation(schema: str, variants: str = "", **options: Any) -> Declare:
     """Declare a pointwise operator whose in-place form is offered just as it is itself."""
 
     def decorate(function: Any) -> Operator:
-        op = pointwise(schema, variants=variants, **{"accepts": "float"} | options)(function)
+        options.setdefault("accepts", "float")
+        op = pointwise(schema, variants=variants, **options)(function)
         if op.in_place is not None:
             op.in_place.variants = op.variants
         return op

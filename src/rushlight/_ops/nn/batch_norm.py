@@ -314,4 +314,5 @@ def instance_norm(
         for running, observed in ((mean, each_mean), (var, each_var * _bessel(area))):
             if running is not None:
                 _update(running, observed.mean(0), momentum)
+    input = input.contiguous()
     return aten.native_group_norm(input, weight, bias, batch, channels, area, channels, eps)[0]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.embedding import index_sample
 from rushlight._ops.nn.loss_family import MEAN, NONE, SUM, loss, reduced
 from rushlight._ops.nn.precision import widened
-from rushlight._ops.nn.standardize import along_channels
+from rushlight._ops.nn.softmax import peak_of
+from rushlight._ops.nn.standardize import along_channels, must_recompute
 
 _ARGUMENTS = (
     "Tensor self, Tensor target, Tensor? weight=None, int reduction=1, SymInt ignore_index=-100"
@@ -30,6 +33,10 @@ def _samples(make: Any) -> list[tuple[Any, ...]]:
         (scores, index_sample(make, 2, 4), weight, SUM, 1),
         (make(3), index_sample(make), None, NONE, -100),
     ]
+
+
+def _gradient_sample(make: Any) -> tuple[Any, ...]:
+    return index_sample(make, 4), make(3), MEAN, 1, make(low=1, high=2)
 
 
 def _check_weight(weight: Tensor | None, classes: int) -> None:
@@ -67,6 +74,52 @@ def _counted(self: Tensor, target: Tensor, ignore_index: int) -> tuple[Tensor, T
     return counts, aten.where(counts, target, 0)
 
 
+def _likelihood_loss(
+    to_log_probs: Callable[[Tensor], Tensor],
+    self: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+    ignore_index: int,
+) -> tuple[Tensor, Tensor]:
+    """Return the loss and the total weight. `to_log_probs` is applied to the targets' scores."""
+    _check(self, target, weight)
+    dim = _class_dim(self)
+    message = "Target {} is out of bounds."
+    aten._check_indices(target.to(dtypes.int64), 0, self.shape[dim], message, True, ignore_index)
+    counts, classes = _counted(self, target, ignore_index)
+    losses = -to_log_probs(widened(aten._take(self.transpose(0, dim), [classes])))
+    if weight is None:
+        shares = counts.to(losses.dtype)
+    else:
+        shares = aten.where(counts, widened(aten._take(weight, [classes])), 0)
+        losses = losses * shares
+    losses, total = aten.where(counts, losses, 0), shares.sum()
+    result = losses.sum() / total if reduction == MEAN else reduced(losses, reduction)
+    return result.to(self.dtype), total
+
+
+def _target_gradients(
+    grad_output: Tensor,
+    self: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+    ignore_index: int,
+    total_weight: Tensor,
+) -> tuple[Tensor, Tensor]:
+    """Return where the targets are among the scores, and their log-probabilities' gradients."""
+    dim = _class_dim(self)
+    counts, classes = _counted(self, target, ignore_index)
+    grad = -widened(grad_output)
+    if reduction == MEAN:
+        grad = grad / total_weight
+    if weight is not None:
+        grad = grad * aten._take(weight, [classes])
+    every_class = along_channels(aten.arange(self.shape[dim], device=self.device), self.ndim)
+    return every_class == classes.unsqueeze(dim), aten.where(counts, grad, 0).unsqueeze(dim)
+
+
 @loss(
     "nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction,"
     " SymInt ignore_index) -> (Tensor output, Tensor total_weight)",
@@ -76,50 +129,20 @@ def nll_loss_forward(
     self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int
 ) -> tuple[Tensor, Tensor]:
     """Return `nll_loss`'s result, and the total weight of the targets that count."""
-    _check(self, target, weight)
-    dim = _class_dim(self)
-    message = "Target {} is out of bounds."
-    aten._check_indices(target.to(dtypes.int64), 0, self.shape[dim], message, True, ignore_index)
-    counts, classes = _counted(self, target, ignore_index)
-    losses = -widened(aten._take(self.transpose(0, dim), [classes]))
-    if weight is None:
-        shares = counts.to(losses.dtype)
-    else:
-        shares = aten.where(counts, widened(aten._take(weight, [classes])), 0)
-        losses = losses * shares
-    losses, total = aten.where(counts, losses, 0), shares.sum()
-    result = losses.sum() / total if reduction == MEAN else reduced(losses, reduction)
-    return result.to(self.dtype), total.to(self.dtype)
+    result, total = _likelihood_loss(lambda x: x, self, target, weight, reduction, ignore_index)
+    return result, total.to(self.dtype)
 
 
 @fused(
     "nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight,"
     " int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor",
     variants="",
-    samples=lambda make: [
-        (make(), make(4, 3), index_sample(make, 4), make(3), MEAN, 1, make(low=1, high=2))
-    ],
+    samples=lambda make: [(make(), make(4, 3), *_gradient_sample(make))],
 )
-def nll_loss_backward(
-    grad_output: Tensor,
-    self: Tensor,
-    target: Tensor,
-    weight: Tensor | None,
-    reduction: int,
-    ignore_index: int,
-    total_weight: Tensor,
-) -> Tensor:
+def nll_loss_backward(grad_output: Tensor, self: Tensor, *rest: Any) -> Tensor:
     """Return the gradient of `nll_loss`'s input, of which only the shape is used."""
-    dim = _class_dim(self)
-    counts, classes = _counted(self, target, ignore_index)
-    grad = -widened(grad_output)
-    if reduction == MEAN:
-        grad = grad / total_weight
-    if weight is not None:
-        grad = grad * aten._take(weight, [classes])
-    grad = aten.where(counts, grad, 0).to(self.dtype)
-    every_class = along_channels(aten.arange(self.shape[dim], device=self.device), self.ndim)
-    return aten.where(every_class == classes.unsqueeze(dim), grad.unsqueeze(dim), 0)
+    is_target, grad = _target_gradients(grad_output, self, *rest)
+    return aten.where(is_target, grad.to(self.dtype), 0)
 
 
 @nll_loss_forward.derivative("self")
@@ -146,6 +169,64 @@ for _name in ("nll_loss", "nll_loss_nd"):
     composite(
         f"{_name}({_ARGUMENTS}) -> Tensor", variants="", autocast="float32", samples=_samples
     )(nll_loss)
+
+
+def _normaliser(self: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each sample's largest score, and the sum of `exp(score - largest)`."""
+    scores, dim = widened(self), _class_dim(self)
+    peak = peak_of(scores, dim)
+    return peak, (scores - peak).exp().sum(dim, True)
+
+
+@fused(
+    "_cross_entropy(Tensor self, Tensor target, Tensor? weight, int reduction, int ignore_index)"
+    " -> (Tensor, Tensor, Tensor, Tensor)",
+    variants="",
+    samples=_samples,
+)
+def cross_entropy(self: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    """Return the loss, the total weight and the normaliser. No log-probabilities are stored."""
+    (peak, mass), dim = _normaliser(self), _class_dim(self)
+    result, total = _likelihood_loss(
+        lambda x: x - peak.squeeze(dim) - mass.log().squeeze(dim), self, *rest
+    )
+    return result, total, peak, mass
+
+
+@fused(
+    "_cross_entropy_backward(Tensor grad_output, Tensor self, Tensor peak, Tensor mass,"
+    " Tensor target, Tensor? weight, int reduction, int ignore_index, Tensor total_weight)"
+    " -> Tensor",
+    variants="",
+    samples=lambda make: [
+        (make(), make(4, 3), make(4, 1), make(4, 1, low=1, high=2), *_gradient_sample(make))
+    ],
+)
+def cross_entropy_backward(
+    grad_output: Tensor, self: Tensor, peak: Tensor, mass: Tensor, *rest: Any
+) -> Tensor:
+    """Return the gradient of the logits, in one pass over them."""
+    is_target, grad = _target_gradients(grad_output, self, *rest)
+    spread = (widened(self) - peak).exp() * (grad / mass)
+    return (aten.where(is_target, grad, 0) - spread).to(self.dtype)
+
+
+@cross_entropy.derivative("self")
+def _cross_entropy_gradient(
+    grad: Tensor,
+    self: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+    ignore_index: int,
+    result1: Tensor,
+    result2: Tensor,
+    result3: Tensor,
+) -> Tensor:
+    peak, mass = _normaliser(self) if must_recompute(result3) else (result2, result3)
+    return cross_entropy_backward.code.boxed(
+        grad, self, peak, mass, target, weight, reduction, ignore_index, result1
+    )
 
 
 def _weighted_sum(terms: Tensor, weight: Tensor | None) -> Tensor:
@@ -189,8 +270,12 @@ def cross_entropy_loss(
     if smoothing > 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0, got {smoothing}")
     smoothing, dim = max(smoothing, 0.0), _class_dim(self)
+    has_probabilities = self._spec.shape == target._spec.shape
+    # Dispatch modes expect to see the two operators that PyTorch calls.
+    if not (smoothing or has_probabilities or local.dispatch_modes):
+        return cross_entropy.code.boxed(self, target, weight, reduction, ignore_index)[0]
     log_probs = aten._log_softmax(self, dim, False)
-    if self._spec.shape == target._spec.shape:
+    if has_probabilities:
         if ignore_index >= 0:
             raise RuntimeError("ignore_index is not supported for floating point target")
         return _against_probabilities(log_probs, target, weight, reduction, smoothing)

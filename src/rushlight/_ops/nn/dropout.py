@@ -24,7 +24,13 @@ def check_probability(p: float) -> None:
 
 def keep_mask(like: Tensor, p: float) -> Tensor:
     """Draw which elements survive. `like` is a boolean tensor that gives the shape and layout."""
-    return aten.zeros_like(like) if p == 1 else aten.bernoulli(like, 1 - p)
+    if p == 1:
+        return aten.zeros_like(like)
+    if like._spec.contiguous:
+        return aten.bernoulli(like, 1 - p)
+    # Draw in the order of memory, as PyTorch does.
+    order = sorted(range(like.ndim), key=like.stride, reverse=True)
+    return aten.bernoulli(like.permute(order), 1 - p).movedim(tuple(range(like.ndim)), order)
 
 
 def survivor_scale(p: float) -> float:
@@ -91,8 +97,11 @@ def _declare(name: str, draw: Callable[..., Tensor], drop: Callable[..., Tensor]
     schema = f"{name}(Tensor input, float p, bool train) -> Tensor"
     op = composite(schema, samples=_samples, tags=tags)(dropout)
     schema = f"{name}_(Tensor(a!) self, float p, bool train) -> Tensor(a!)"
-    options = {"variants": "function", "tags": "nondeterministic_seeded inplace"}
-    op.in_place = register(Operator(schema, op.kind, dropout_, samples=_samples, **options))
+    # Not `in_place=True`, which would keep the tag and count a write even outside training.
+    tags = "nondeterministic_seeded inplace"
+    op.in_place = register(
+        Operator(schema, op.kind, dropout_, samples=_samples, variants="function", tags=tags)
+    )
     op.in_place.functional, op.in_place.writes_self = op, True
 
 

@@ -154,7 +154,7 @@ def fused_rms_norm(
         raise NotImplementedError(f"not implemented for {input.dtype}")
     values = input.to(dtypes.for_arithmetic(input.dtype))
     scale = _inverse_rms(values, _trailing_dims(input, shape, weight=weight), eps)
-    return affine(values * scale, weight, None).to(input.dtype), scale
+    return affine(values * scale, weight, None).to(input.dtype).contiguous(), scale
 
 
 @fused(
@@ -315,7 +315,8 @@ def _group_norm_gradients(
     if needs[0] and (of_mean is not None or of_rstd is not None):
         # Unlike those of the other normalisations, these statistics are differentiable results.
         mean, rstd, of_mean, of_rstd = (
-            0 if x is None else x.reshape(N, group, 1, 1) for x in (mean, rstd, of_mean, of_rstd)
+            (aten.zeros_like(result1) if x is None else x).reshape(N, group, 1, 1)
+            for x in (mean, rstd, of_mean, of_rstd)
         )
         extra = of_mean - (_grouped(input, N, C, HxW, group) - mean) * (of_rstd * rstd**3)
         of_input = of_input + extra.reshape(input.shape) / (C // group * HxW)

@@ -8,7 +8,6 @@ from typing import Any
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
-from rushlight._core.spec import wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.precision import widened
@@ -25,15 +24,15 @@ def _gradient_samples(make: Any) -> list[tuple[Any, ...]]:
     return [(make(3, 4), output, 1, output.dtype)]
 
 
-def _peak(scores: Tensor, dim: int) -> Tensor:
+def peak_of(scores: Tensor, dim: int) -> Tensor:
     """Return the shift that keeps `exp` from overflowing. No derivative depends on it."""
-    wrap_dim(dim, scores.ndim)
-    return scores.detach().amax(dim, True) if scores.numel() else scores.new_zeros(())
+    scores = scores.detach()
+    return scores.amax(dim, True) if scores.numel() else scores.sum(dim, True)
 
 
 def probabilities(scores: Tensor, dim: int, allow_empty_rows: bool = False) -> Tensor:
     """Return the softmax in the dtype of `scores`. An empty row is one that is all -inf."""
-    peak = _peak(scores, dim)
+    peak = peak_of(scores, dim)
     if allow_empty_rows:
         peak = aten.where(peak == -math.inf, 0, peak)
     weights = (scores - peak).exp()
@@ -95,7 +94,7 @@ for _op in (softmax_kernel, safe_softmax):
 def log_softmax_kernel(self: Tensor, dim: int, half_to_float: bool) -> Tensor:
     """Return the logarithm of the softmax over `dim`."""
     scores = widened(self)
-    shifted = scores - _peak(scores, dim)
+    shifted = scores - peak_of(scores, dim)
     return _finish(shifted - shifted.exp().sum(dim, True).log(), self, half_to_float)
 
 
