@@ -79,6 +79,50 @@ def normal_(
     return _no_grad_normal_(tensor, mean, std, generator)
 
 
+def trunc_normal_(
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:
+    """Draw from the part of a normal distribution that lies between `a` and `b`."""
+    return _no_grad_trunc_normal_(tensor, mean, std, a, b, generator)
+
+
+def _no_grad_trunc_normal_(
+    tensor: Tensor, mean: float, std: float, a: float, b: float, generator: Any = None
+) -> Tensor:
+    """Sample by rejection: from the whole normal if enough of it is kept, else uniformly."""
+    if tensor.is_meta:
+        return tensor
+    if not (a <= b and std > 0):  # Nothing would ever be accepted.
+        raise ValueError(f"expected a <= b and std > 0, got a={a}, b={b} and std={std}")
+    if not a - 2 * std <= mean <= b + 2 * std:
+        warnings.warn("mean is more than 2 std from [a, b] in nn.init.trunc_normal_", stacklevel=3)
+    low, high = ((bound - mean) / std for bound in (a, b))
+    mass = (math.erf(high / math.sqrt(2)) - math.erf(low / math.sqrt(2))) / 2
+    nearest = max(low, min(0.0, high))
+
+    def from_normal() -> tuple[Tensor, Tensor]:
+        drawn = rushlight.empty_like(tensor).normal_(mean, std, generator=generator)
+        return drawn, (drawn < a) | (drawn > b)
+
+    def from_uniform() -> tuple[Tensor, Tensor]:
+        drawn = rushlight.empty_like(tensor).uniform_(a, b, generator=generator)
+        log_density = (nearest**2 - ((drawn - mean) / std) ** 2) / 2  # Relative to its peak.
+        return drawn, rushlight.empty_like(tensor).uniform_(generator=generator).log() > log_density
+
+    propose = from_normal if mass > 0.3 else from_uniform
+    with rushlight.no_grad():
+        values, pending = propose()
+        while pending.any():
+            drawn, rejected = propose()
+            values, pending = drawn.where(pending, values), pending & rejected
+        return tensor.copy_(values)
+
+
 def constant_(tensor: Tensor, val: Any) -> Tensor:
     """Fill with `val`."""
     return _no_grad_fill_(tensor, val)
@@ -165,7 +209,7 @@ def kaiming_normal_(
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
-    """Fill with a random matrix of orthonormal rows or columns. Trailing dimensions count as one."""
+    """Fill with random orthonormal rows or columns. Trailing dimensions count as one."""
     if tensor.ndim < 2:
         raise ValueError(f"Only tensors with 2 or more dimensions are supported, got {tensor.ndim}")
     if not tensor.numel() or tensor.is_meta:

@@ -34,14 +34,21 @@ def _store(target: Tensor, value: Tensor) -> None:
 
 
 def update_rule(
-    name: str, *, state: str, counters: str = "step", options: str, samples: Sequence[Any]
+    name: str,
+    *,
+    state: str,
+    counters: str = "step",
+    options: str,
+    samples: Sequence[Any],
+    sample_shapes: Sequence[tuple[int, ...]] = (),
 ) -> Declare:
     """Declare `_<name>_update_` for one parameter, and return `_<name>_step_` for lists of them.
 
     The rule takes the parameter, the gradient, the `state` tensors (None for one marked `?` that
     is not in use), the `counters` as 0-dim float64 tensors, `lr`, and the `options`. It returns
     the new parameter, state and counters. `lr` is a float or a tensor. The list operator takes an
-    empty list for state that is not in use. Each of the `samples` holds values for the options.
+    empty list for state that is not in use. Each of the `samples` holds values for the options,
+    and `sample_shapes` those of the state for a 3 by 4 parameter, if they differ from its own.
     """
     shaped, scalars = state.split(), counters.split()
     written = ["param", *shaped, *scalars]
@@ -55,16 +62,18 @@ def update_rule(
         tensors.insert(1, f"Tensor{'[]' * as_lists} grad")
         return f"_{name}_{suffix}_({', '.join(tensors)}, Tensor lr, {options}) -> ()"
 
-    def one_sample(make: Any, shape: tuple[int, ...]) -> list[Tensor]:
-        moments = [make(*shape, low=0.5, high=1) for _ in shaped]
+    def one_sample(make: Any) -> list[Tensor]:
+        moments = [
+            make(*shape, low=0.5, high=1) for shape in sample_shapes or [(3, 4)] * len(shaped)
+        ]
         steps = [make(dtype=dtypes.float32, low=1, high=2) for _ in scalars]
-        return [make(*shape), make(*shape), *moments, *steps]
+        return [make(3, 4), make(3, 4), *moments, *steps]
 
     def single_samples(make: Any) -> Any:
-        return [(*one_sample(make, (3, 4)), 0.1, *values) for values in samples]
+        return [(*one_sample(make), 0.1, *values) for values in samples]
 
     def list_samples(make: Any) -> Any:
-        columns = zip(one_sample(make, (3, 4)), one_sample(make, ()))
+        columns = zip(one_sample(make), one_sample(make))
         return [(*map(list, columns), 0.1, *samples[0])]
 
     def decorate(rule: Callable[..., Any]) -> Operator:

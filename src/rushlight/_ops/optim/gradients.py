@@ -73,3 +73,14 @@ def clip_to_value_(tensors: Sequence[Tensor], limit: float) -> None:
     """Clamp every element to between `-limit` and `limit`."""
     for tensor in tensors:
         tensor.clamp_(-limit, limit)
+
+
+@composite(
+    "_unscale_(Tensor(a!)[] tensors, Tensor(b!) overflowed, float factor) -> ()",
+    variants="",
+    samples=lambda make: _lists(aten.zeros((), dtype=dtypes.bool), 0.5)(make),
+)
+def unscale_(tensors: Sequence[Tensor], overflowed: Tensor, factor: float) -> None:
+    """Multiply the tensors by `factor`, and set `overflowed` if an element is not finite."""
+    for tensor in tensors:
+        overflowed.logical_or_(~tensor.mul_(factor).isfinite().all())

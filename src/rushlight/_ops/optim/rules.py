@@ -29,7 +29,8 @@ def _decayed(
     return param, _descent(param, grad, weight_decay, maximize)
 
 
-def _mean(average: Tensor, value: Tensor, beta: float) -> Tensor:
+def running_mean(average: Tensor, value: Tensor, beta: Any) -> Tensor:
+    """Return an exponential moving average that keeps the fraction `beta` of itself."""
     return average + (1 - beta) * (value - average)
 
 
@@ -66,7 +67,7 @@ def adam(
     """Take a step of Adam; of AMSGrad if there is a tensor for the second moment's peak."""
     param, grad = _decayed(param, grad, lr, *decay)
     step = step + 1
-    mean, square = _mean(mean, grad, beta1), _mean_square(square, grad, beta2)
+    mean, square = running_mean(mean, grad, beta1), _mean_square(square, grad, beta2)
     peak = None if peak is None else aten.maximum(peak, square)
     spread = (square if peak is None else peak).sqrt() / (1 - beta2**step).sqrt() + eps
     return param - lr / (1 - beta1**step) * mean / spread, mean, square, peak, step
@@ -88,7 +89,7 @@ def nadam(
     step = step + 1
     mu, next_mu = (beta1 * (1 - 0.5 * 0.96 ** (t * momentum_decay)) for t in (step, step + 1))
     product = product * mu
-    mean, square = _mean(mean, grad, beta1), _mean_square(square, grad, beta2)
+    mean, square = running_mean(mean, grad, beta1), _mean_square(square, grad, beta2)
     spread = (square / (1 - beta2**step)).sqrt() + eps
     ahead = lr * (1 - mu) / (1 - product) * grad + lr * next_mu / (1 - product * next_mu) * mean
     return param - ahead / spread, mean, square, product, step
@@ -102,7 +103,7 @@ def radam(
     """Take a step of rectified Adam, which ignores the second moment until it is reliable."""
     param, grad = _decayed(param, grad, lr, *decay)
     step = step + 1
-    mean, square = _mean(mean, grad, beta1), _mean_square(square, grad, beta2)
+    mean, square = running_mean(mean, grad, beta1), _mean_square(square, grad, beta2)
     correction, limit = 1 - beta2**step, 2 / (1 - beta2) - 1
     length = limit - 2 * step * beta2**step / correction
     variance = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
@@ -123,7 +124,7 @@ def adamax(
 ) -> Values:  # fmt: skip
     """Take a step of Adam under the infinity norm."""
     grad, step = _descent(param, grad, *decay), step + 1
-    mean, peak = _mean(mean, grad, beta1), aten.maximum(peak * beta2, grad.abs() + eps)
+    mean, peak = running_mean(mean, grad, beta1), aten.maximum(peak * beta2, grad.abs() + eps)
     return param - lr / (1 - beta1**step) * mean / peak, mean, peak, step
 
 
@@ -173,7 +174,7 @@ def rmsprop(
     """Take a step scaled by the recent size of the gradient, centred if there is a mean."""
     grad = _descent(param, grad, *decay)
     square = _mean_square(square, grad, alpha)
-    mean = None if mean is None else _mean(mean, grad, alpha)
+    mean = None if mean is None else running_mean(mean, grad, alpha)
     change = grad / ((square if mean is None else square - mean * mean).sqrt() + eps)
     if buffer is not None:
         change = buffer = buffer * momentum + change

@@ -1,4 +1,4 @@
-"""Nonlinearities."""
+"""Nonlinearities, and attention, which PyTorch's pickles expect to find among them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn import init
+from rushlight.nn.modules.linear import NonDynamicallyQuantizableLinear
 from rushlight.nn.modules.module import Module
 from rushlight.nn.modules.utils import new_parameter
 
@@ -23,6 +24,7 @@ __all__ = [
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
+    "MultiheadAttention",
     "PReLU",
     "RReLU",
     "ReLU",
@@ -380,3 +382,92 @@ class PReLU(Module):
 
     def extra_repr(self) -> str:
         return self._settings("num_parameters")
+
+
+class MultiheadAttention(Module):
+    """Attention with `num_heads` heads, between learned projections of its inputs and result.
+
+    Tensors are (length, batch, features), or have the batch first if `batch_first`, or have no
+    batch. A boolean mask is true where attention is forbidden; any other is added to the scores.
+    """
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        bias: bool = True,
+        add_bias_kv: bool = False,
+        add_zero_attn: bool = False,
+        kdim: int | None = None,
+        vdim: int | None = None,
+        batch_first: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        if embed_dim <= 0 or num_heads <= 0:
+            raise ValueError(
+                f"embed_dim and num_heads must be greater than 0, got {embed_dim} and {num_heads}"
+            )
+        if embed_dim % num_heads:
+            raise AssertionError(
+                f"embed_dim must be divisible by num_heads, got {embed_dim} and {num_heads}"
+            )
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
+        self.kdim, self.vdim = (embed_dim if dim is None else dim for dim in (kdim, vdim))
+        self.dropout, self.batch_first, self.add_zero_attn = dropout, batch_first, add_zero_attn
+        packed = self._qkv_same_embed_dim = self.kdim == self.vdim == embed_dim
+        for name, shape, wanted in (
+            ("in_proj_weight", (3 * embed_dim, embed_dim), packed),
+            ("q_proj_weight", (embed_dim, embed_dim), not packed),
+            ("k_proj_weight", (embed_dim, self.kdim), not packed),
+            ("v_proj_weight", (embed_dim, self.vdim), not packed),
+            ("in_proj_bias", 3 * embed_dim, bias),
+            ("bias_k", (1, 1, embed_dim), add_bias_kv),
+            ("bias_v", (1, 1, embed_dim), add_bias_kv),
+        ):
+            self.register_parameter(name, new_parameter(shape, device, dtype, wanted))
+        self.out_proj = NonDynamicallyQuantizableLinear(embed_dim, embed_dim, bias, device, dtype)
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
+        projections = (
+            self.in_proj_weight,
+            self.q_proj_weight,
+            self.k_proj_weight,
+            self.v_proj_weight,
+        )
+        for fill, params in (
+            (init.xavier_uniform_, projections),
+            (init.zeros_, (self.in_proj_bias, self.out_proj.bias)),
+            (init.xavier_normal_, (self.bias_k, self.bias_v)),
+        ):
+            for param in params:
+                if param is not None:
+                    fill(param)
+
+    def forward(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        key_padding_mask: Tensor | None = None,
+        need_weights: bool = True,
+        attn_mask: Tensor | None = None,
+        average_attn_weights: bool = True,
+        is_causal: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:
+        transposed = self.batch_first and query.ndim == 3
+        if transposed:
+            # Inputs that are one tensor stay one, so that one product projects them all.
+            swapped = {x: x.transpose(0, 1) for x in dict.fromkeys((query, key, value))}
+            query, key, value = swapped[query], swapped[key], swapped[value]
+        result, weights = F.multi_head_attention_forward(
+            query, key, value, self.embed_dim, self.num_heads, self.in_proj_weight,
+            self.in_proj_bias, self.bias_k, self.bias_v, self.add_zero_attn, self.dropout,
+            self.out_proj.weight, self.out_proj.bias, self.training, key_padding_mask, need_weights,
+            attn_mask, not self._qkv_same_embed_dim, self.q_proj_weight, self.k_proj_weight,
+            self.v_proj_weight, average_attn_weights=average_attn_weights, is_causal=is_causal,
+        )  # fmt: skip
+        return result.transpose(0, 1) if transposed else result, weights

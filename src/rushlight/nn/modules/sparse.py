@@ -37,7 +37,7 @@ class _Table(Module):
             self.weight = Parameter(weight)
         else:
             raise AssertionError(
-                f"Shape of weight does not match num_embeddings and embedding_dim: {list(weight.shape)}"
+                f"Shape of weight does not match: {list(weight.shape)}, not {list(shape)}"
             )
 
     def reset_parameters(self) -> None:

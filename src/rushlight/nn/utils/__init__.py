@@ -1,5 +1,6 @@
 """Tools that work on modules, parameters and gradients."""
 
+from rushlight._core.submodules import lazy_submodules
 from rushlight.nn.utils.clip_grad import (
     clip_grad_norm,
     clip_grad_norm_,
@@ -7,3 +8,5 @@ from rushlight.nn.utils.clip_grad import (
     clip_grads_with_norm_,
     get_total_norm,
 )
+
+__getattr__ = lazy_submodules(__name__)

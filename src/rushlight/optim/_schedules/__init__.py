@@ -1,0 +1,1 @@
+"""The learning-rate schedulers, which `optim.lr_scheduler` offers."""
