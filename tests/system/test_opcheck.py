@@ -12,6 +12,7 @@ from rushlight._core.operator import Kind, Operator
 from rushlight._core.spec import Spec
 from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.pointwise.family import pointwise
+from rushlight._transforms.batching import user_rules
 from rushlight.opcheck import AliasCheckMode, Violation, check_operator, operators_matching
 
 
@@ -68,8 +69,6 @@ def formula_outside_operators():
 
 
 def batching_that_stacks_undefined_results():
-    from rushlight._transforms.batching import user_rules
-
     schema = "scratch::f(Tensor self, bool[2] output_mask) -> (Tensor, Tensor)"
     op = primitive(schema, samples=lambda make: [(make(3), [True, False])], constant="self")(
         lambda self, mask: tuple(self.new() if wanted else None for wanted in mask)

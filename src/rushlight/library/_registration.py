@@ -13,6 +13,7 @@ from rushlight._core.dtypes import DType
 from rushlight._core.operator import Operator, Tag
 from rushlight._core.packets import OpOverload, OpOverloadPacket
 from rushlight._core.schema import parse_name, parse_schema
+from rushlight._transforms.batching import user_rules
 from rushlight.library import _kernels
 from rushlight.library._autograd import differentiated
 from rushlight.library._kernels import UserOperator
@@ -219,8 +220,6 @@ def register_autograd(
 
 def register_vmap(op: Any, func: Kernel | None = None, /, *, lib: Library | None = None) -> Any:
     """Register `func(info, in_dims, *args) -> (results, out_dims)`. Without one, `vmap` loops."""
-    from rushlight._transforms.batching import user_rules
-
     return _now_or_as_decorator(
         lambda f: _store(user_rules, _user_operator(op).below, f, lib), func
     )

@@ -17,6 +17,7 @@ from rushlight._core import dtypes
 from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Tag
 from rushlight._core.tensor import Tensor
+from rushlight.autograd import forward_ad
 from rushlight.opcheck.cases import (
     REFUSALS,
     Case,
@@ -192,8 +193,6 @@ def check_second_gradients(function: Function, point: list[Tensor]) -> None:
 @_for_each_variable
 def check_tangents(function: Function, point: list[Tensor]) -> None:
     """Forward mode equals finite differences, for the outputs that have a derivative."""
-    from rushlight.autograd import forward_ad
-
     tracked = list(map(_has_history, function(as_leaves(point))))
     moves = _directions(point, 2)
     with forward_ad.dual_level():

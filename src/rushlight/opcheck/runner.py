@@ -58,6 +58,8 @@ INVARIANTS: dict[str, tuple[Callable[[Case], bool], Callable[[Sequence[Case]], S
     "default_dtype": (_check_shapes_in_double, list),
     "gradients": (derivatives.check_gradients, list),
     "second_gradients": (derivatives.check_second_gradients, list),
+    "tangents": (derivatives.check_tangents, list),
+    "vmap": (transforms.check_vmap, _one_per_sample),
     "foreach": (forms.check_foreach, list),
     "compiled": (transforms.check_compiled, _one_in_single_precision),
 }

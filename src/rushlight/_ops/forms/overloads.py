@@ -113,7 +113,8 @@ def _derive_overloads(overloads: dict[str, Operator]) -> None:
 
 def _has_out_form(op: Operator) -> bool:
     """ATen's private helpers and users' kernels have only the overloads that they declare."""
-    is_offered = op.reference is not None or "function" in op.variants
+    is_public = op.namespace == "aten" and not op.name.startswith("_")
+    is_offered = is_public or op.reference is not None or "function" in op.variants
     return is_offered and op.code.takes_out and not op.written
 
 

@@ -1,0 +1,1 @@
+"""Type stubs for what is generated at run time. `python -m rushlight._stubs` rewrites them."""
