@@ -52,8 +52,15 @@ Neighbours = dict[Kernel, dict[Kernel, bool]]  # With whether the two can share 
 def schedule(kernels: Sequence[Kernel], cores: int) -> list[Phase]:
     before, after = _neighbours(kernels)
     chain_of: dict[Kernel, Chain] = {}
+    # Small preparations, such as counting a batch's labels, go first. Otherwise the work that
+    # needs one would miss the phase of the chain that it continues.
     for kernel in kernels:
-        _place_early(kernel, before[kernel], chain_of, cores)
+        if kernel.cycles < 4 * MIN_TASK_CYCLES and all(k in chain_of for k in before[kernel]):
+            _place_early(kernel, before[kernel], chain_of, cores, 0)
+    start = max((chain.phase + 1 for chain in chain_of.values()), default=0)
+    for kernel in kernels:
+        if kernel not in chain_of:
+            _place_early(kernel, before[kernel], chain_of, cores, start)
     for kernel in reversed(kernels):
         _sink(kernel, before[kernel], after[kernel], chain_of)
     order = {kernel: at for at, kernel in enumerate(kernels)}
@@ -84,11 +91,11 @@ def _neighbours(kernels: Sequence[Kernel]) -> tuple[Neighbours, Neighbours]:
 
 
 def _place_early(
-    kernel: Kernel, before: dict[Kernel, bool], chain_of: dict[Kernel, Chain], cores: int
+    kernel: Kernel, before: dict[Kernel, bool], chain_of: dict[Kernel, Chain], cores: int, start: int
 ) -> None:
     # Calls run ahead of their phase's chains, in order, so nothing needs a new phase after one.
     native = {k: aligned for k, aligned in before.items() if not isinstance(k, CallKernel)}
-    phase = max((chain_of[k].phase for k in before), default=0)
+    phase = max([start, *(chain_of[k].phase for k in before)])
     latest = [k for k in native if chain_of[k].phase == phase]
     own = chain_of[kernel] = Chain([kernel], phase, kernel.rows, kernel.cycles)
     if not latest:
