@@ -10,12 +10,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.spec import wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite
-
-
-def _neighbours(self: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-    """Return all but the last, and all but the first, along `dim`."""
-    pairs = max(self.size(dim) - 1, 0)
-    return self.narrow(dim, 0, pairs), self.narrow(dim, self.size(dim) - pairs, pairs)
+from rushlight._ops.reductions.common import neighbours
 
 
 @composite(
@@ -36,7 +31,7 @@ def diff(self: Tensor, n: int, dim: int, prepend: Tensor | None, append: Tensor 
         )
     self = aten.cat(pieces, dim) if len(pieces) > 1 else self
     for _ in range(max(min(n, self.shape[dim]), 1)):
-        before, after = _neighbours(self, dim)
+        before, after = neighbours(self, dim)
         self = after ^ before if self.dtype is dtypes.bool else after - before
     return self
 
@@ -60,7 +55,7 @@ def _slopes(self: Tensor, dim: int, spacing: Any, edge_order: int) -> Tensor:
 
     chords = self.diff(1, dim) / spacing
     left, right = part(spacing, 0, size - 2), part(spacing, 1, size - 2)
-    before, after = _neighbours(chords, dim)
+    before, after = neighbours(chords, dim)
     inner = (right * before + left * after) / (left + right)
     first, last = part(chords, 0), part(chords, -1)
     if edge_order == 2:  # A parabola's chord has the mean of the slopes at its two ends.
@@ -125,7 +120,7 @@ def _doubled_areas(y: Tensor, x: Any, dim: int) -> tuple[Tensor, int]:
         x = _along(x, dim, y.ndim)
     elif isinstance(x, Tensor):
         x = x.reshape((1,) * (y.ndim - x.ndim) + x.shape)
-    before, after = _neighbours(y, dim)
+    before, after = neighbours(y, dim)
     return (before + after) * (x.diff(1, dim) if isinstance(x, Tensor) else x), dim
 
 

@@ -45,6 +45,12 @@ def positions(like: Any, dim: int) -> Tensor:
     return steps.view([n if at == dim else 1 for at, n in enumerate(like.shape)])
 
 
+def neighbours(self: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    """Return all but the last, and all but the first, along `dim`."""
+    pairs = max(self.size(dim) - 1, 0)
+    return self.narrow(dim, 0, pairs), self.narrow(dim, self.size(dim) - pairs, pairs)
+
+
 def _lead_with(self: Tensor, dim: int) -> Tensor:
     """Move `dim` to the front and leave a 1 in its place, as `_take` and `_put` want it."""
     return self.unsqueeze(0).transpose(0, dim + 1)

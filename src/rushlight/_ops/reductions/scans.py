@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from rushlight._core import dtypes
@@ -19,6 +18,7 @@ from rushlight._ops.reductions.common import (
     accumulated_dtype,
     along_one,
     check_ordered,
+    neighbours,
     put_along,
     whole,
 )
@@ -60,14 +60,9 @@ def _product_before(self: Tensor, dim: int) -> Tensor:
     return aten.cat([ones, self.narrow(dim, 0, self.shape[dim] - 1).cumprod(dim)], dim)
 
 
-@cumprod.derivative("self")
-def _cumprod_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
-    # Dividing by the input would fail at zeros. Instead solve `total[i] = grad[i] + self[i + 1] *
-    # total[i + 1]` by doubling: after each round, `total` covers twice as many terms.
-    if self.numel() <= 1:
-        return grad
-    self, size, reach = self.conj().to(grad.dtype), self.shape[dim], 1
-    total, factor = grad, self.narrow(dim, 1, size - 1)
+def _carried_back(grad: Tensor, factor: Tensor, dim: int) -> Tensor:
+    """Solve `total[i] = grad[i] + factor[i] * total[i + 1]`, doubling the terms in each round."""
+    total, size, reach = grad, grad.shape[dim], 1
     while reach < size:
         rest = size - reach
         extended = total.narrow(dim, 0, rest) + factor * total.narrow(dim, reach, rest)
@@ -75,6 +70,16 @@ def _cumprod_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
         if rest > reach:
             factor = factor.narrow(dim, 0, rest - reach) * factor.narrow(dim, reach, rest - reach)
         reach *= 2
+    return total
+
+
+@cumprod.derivative("self")
+def _cumprod_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
+    # The shorter formula divides by the input, and so fails at zeros.
+    if self.numel() <= 1:
+        return grad
+    self = self.conj().to(grad.dtype)
+    total = _carried_back(grad, self.narrow(dim, 1, self.shape[dim] - 1), dim)
     return total * _product_before(self, dim)
 
 
@@ -182,14 +187,10 @@ def _complex_log_sum(terms: np.ndarray) -> np.ndarray:
 
 @logcumsumexp.derivative("self")
 def _logcumsumexp_gradient(grad: Tensor, self: Tensor, dim: int, result: Tensor) -> Tensor:
-    def spread(log_grad: Tensor) -> Tensor:
-        later = (log_grad - result.conj()).flip(dim).logcumsumexp(dim).flip(dim)
-        return (later + self.conj()).exp()
-
-    if self.is_complex():
-        return spread(grad.log())
-    # The sum is taken in logarithms, so each sign on its own. A finite floor stands for log(0).
-    floor = float(ml_dtypes.finfo(grad.dtype.numpy).min)
-    log_size = aten.where(grad == 0, 1, grad).abs().log()
-    up, down = aten.where(grad > 0, log_size, floor), aten.where(grad < 0, log_size, floor)
-    return spread(up) - spread(down)
+    # Each factor is the ratio of a running sum to the next, so for real inputs none can overflow.
+    if self.numel() <= 1:
+        return grad
+    before, after = neighbours(result, dim)
+    log_ratio = aten.where((before == after) & after.isinf(), 0, before - after)
+    total = _carried_back(grad, log_ratio.exp().conj(), dim)
+    return total * (self - result).exp().conj()
