@@ -37,6 +37,13 @@ def fill(template: Any, tensors: Sequence[Any], floats: Sequence[Any]) -> Any:
     return template
 
 
+def release_wrappers(layer: Any, tensors: Sequence[Any]) -> None:
+    """Do to a recording's tensors what the end of a transform does to wrappers that outlive it."""
+    for tensor in tensors:
+        if tensor is not None and layer.owns(tensor):
+            tensor._array.layer.release(tensor)
+
+
 def slots_in(template: Any) -> list[int]:
     if isinstance(template, (tuple, list)):
         return [slot for item in template for slot in slots_in(item)]
@@ -44,11 +51,11 @@ def slots_in(template: Any) -> list[int]:
 
 
 class Step:
-    """A point on a path: the root, the arrival of an input, or a call."""
+    """A point on a path: the root, the arrival of an input, a call, or a change of transforms."""
 
     __slots__ = (
         "args", "at_once", "checks", "context", "exits", "floats", "grad_enabled", "guards",
-        "new_specs", "next", "only_result", "op", "parent", "requires_grad", "result", "role",
+        "leaves", "new_specs", "next", "only_result", "op", "parent", "requires_grad", "result", "role",
         "shares", "size", "writes", "writes_now",
     )  # fmt: skip
 
@@ -67,6 +74,7 @@ class Step:
         self.floats: tuple[float, ...] = ()  # Examples of those that are arguments of the program.
         self.grad_enabled = True
         self.context: tuple[Any, ...] = ()  # The transforms in force.
+        self.leaves: Any = None  # The transform that ends here.
         self.result: Any = None
         # The spec of the result, if allocating that is all there is to replaying the call.
         self.only_result: Spec | None = None

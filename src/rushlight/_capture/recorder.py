@@ -44,7 +44,17 @@ class _Lost(Deferred):
 
 
 class Recording(Deferred):
-    __slots__ = ("floats", "in_flight", "lock", "on_flush", "shadow", "slots", "step", "tree")
+    __slots__ = (
+        "context",
+        "floats",
+        "in_flight",
+        "lock",
+        "on_flush",
+        "shadow",
+        "slots",
+        "step",
+        "tree",
+    )
 
     def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
         self.tree, self.on_flush = tree, on_flush
@@ -53,6 +63,7 @@ class Recording(Deferred):
         # is in the middle of a call notices that another has flushed.
         self.slots: dict[Tensor, int] = {}
         self.floats: list[float] = []
+        self.context: tuple[Any, ...] = ()  # The transforms, whose work a replay skips too.
         self.in_flight: Sequence[Any] = ()
         self.shadow: Shadow | None = None
         self.lock = threading.RLock()
@@ -90,6 +101,23 @@ class Recording(Deferred):
         step.requires_grad |= (role is not _CONSTANT) << step.size
         self.tree.learned += 1
         return parent.next.setdefault(key, step)
+
+    def enter_context(self, transforms: tuple[Any, ...]) -> None:
+        self.context = transforms
+        self._mark(("context", transforms), None)
+
+    def leave(self, layer: Any) -> None:
+        """Note that a transform has ended."""
+        self._mark(("leave", layer), layer)
+
+    def _mark(self, key: Any, leaves: Any) -> None:
+        with self.lock:
+            step = self.step.next.get(key)
+            if step is None:
+                step = self.step.next[key] = Step(self.step)
+                step.leaves = leaves
+                self.tree.learned += 1
+            self.step = step
 
     def _settle_others(self, tensors: Sequence[Tensor], only_writers: bool = False) -> None:
         for other in tuple(open_recordings):
@@ -272,6 +300,8 @@ class Recording(Deferred):
                 raise
             finally:
                 self.in_flight, self.step, self.slots = (), self.tree.start(), {}
+                if self.context:
+                    self.enter_context(self.context)
         if self.on_flush is not None and step.exits.calls:
             self.on_flush(reason, step.exits.calls, segment)
 

@@ -6,11 +6,12 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._capture.paths import Slot, Step, fill, slots_in
+from rushlight._capture.paths import Slot, Step, fill, release_wrappers, slots_in
 from rushlight._core.history import version_of
 from rushlight._core.node import AccumulateGrad
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
+from rushlight._core.wrapped import Wrapped
 
 
 def replay(path: Sequence[Step], tensors: list[Any], floats: Sequence[float]) -> None:
@@ -20,7 +21,11 @@ def replay(path: Sequence[Step], tensors: list[Any], floats: Sequence[float]) ->
         slot: step for step in calls for slot in (*slots_in(step.args), *slots_in(step.result))
     }
     with local.plain(flushing=True):
-        for step in calls:
+        for step in path:
+            if step.leaves is not None:
+                release_wrappers(step.leaves, tensors)
+            if step.op is None:
+                continue
             if step.context != local.transforms:
                 local.change(transforms=step.context)
             local.grad_enabled = step.grad_enabled
@@ -49,7 +54,9 @@ def _run(step: Step, tensors: list[Any], floats: Sequence[float]) -> None:
 def _adopt(deferred: Tensor, real: Tensor) -> None:
     if deferred._spec.shape != real._spec.shape or deferred._spec.dtype is not real._spec.dtype:
         raise AssertionError(f"a call gave {real._spec}, but {deferred._spec} when it was traced")
-    if deferred._spec is not real._spec and real._storage is None:
+    if type(real._array) is Wrapped:
+        real._array.layer._track(deferred)
+    elif deferred._spec is not real._spec and real._storage is None:
         real = real.new_empty_strided(deferred.shape, deferred.stride()).copy_(real)
     deferred._storage, deferred._offset, deferred._node = real._storage, real._offset, real._node
     deferred._version_counter, deferred._spec = version_of(real), real._spec

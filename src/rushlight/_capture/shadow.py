@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight._capture.paths import Role, Slot, Step, fill, slots_in
+from rushlight._capture.paths import Role, Slot, Step, fill, release_wrappers, slots_in
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Evaluator, Node, Value
 from rushlight._core import node as autograd
@@ -52,6 +52,9 @@ class Shadow:
             steps.append(step)
             step = step.parent
         for step in reversed(steps):
+            if step.leaves is not None:
+                with self.tracer.active():
+                    release_wrappers(step.leaves, self.tensors)
             self._admit(step) if step.op is None else self._call(step)
         self.step = target
         return True

@@ -17,7 +17,7 @@ from rushlight._compiler.lower import Call, Item
 from rushlight._compiler.walks import Dims, Walk, coalesce, cuts_of, extents_of, walk_of, walk_over
 
 # Beyond these, a kernel runs out of registers and takes long to compile.
-_MAX_LOADS = 14
+_MAX_LOADS = 16
 _MAX_STATEMENTS = 96
 # Random draws and failing checks must keep their order, as if each wrote to this.
 _EFFECTS = Walk(loops.Buffer(1), loops.dtypes.uint8, 0, ())
@@ -161,6 +161,12 @@ def fuse(items: Sequence[Item]) -> list[Group]:
     followers: dict[Group, list[tuple[Group, bool]]] = {group: [] for group in groups}
     for earlier, later in find_conflicts(uses_of(group, group.item) for group in groups):
         followers[earlier.step].append((later.step, _is_point_for_point(earlier, later)))
+    for item, group, following in zip(items, groups, groups[1:]):
+        if isinstance(item, Statement) and item.pairs and isinstance(following.item, Member):
+            if group.members[0].points == following.item.points and not (
+                item.indices or following.item.indices
+            ):
+                followers[group].append((following, True))
     for group in reversed(groups):
         if after := [(follower.root(), fusable) for follower, fusable in followers[group]]:
             group.level = max(follower.level for follower, _ in after)

@@ -50,6 +50,7 @@ class Store(NamedTuple):
     value: int
     combine: str | None
     indices: tuple[int, ...]
+    next_value: int | None = None  # What goes in the following element, as an imaginary part does.
 
 
 class LoopCode(NamedTuple):
@@ -142,7 +143,19 @@ class LoopKernel(Kernel):
             last[member.target] = member, value, tuple(map(self._add, member.indices))
             if member.is_pointwise:
                 self._known[member.target] = value
-        self.stores = [self._store(*parts) for walk, parts in last.items() if walk.buffer in stored]
+        stores = {
+            walk: self._store(*parts) for walk, parts in last.items() if walk.buffer in stored
+        }
+        for walk in [walk for walk in stores if walk.dims and walk.dims[-1][1] > 1]:
+            neighbour = stores.get(walk._replace(offset=walk.offset + 1))
+            if (
+                walk in stores
+                and neighbour
+                and stores[walk][3:] == neighbour[3:] == (None, (), None)
+            ):
+                stores[walk] = stores[walk]._replace(next_value=neighbour.value)
+                del stores[walk._replace(offset=walk.offset + 1)]
+        self.stores = list(stores.values())
 
     def _choose_outer(self, may_split: bool) -> int | None:
         target = self.members[-1].target
@@ -271,7 +284,9 @@ class ProductKernel(Kernel):
         if self.outer != "batch":
             # The operand that every chunk goes through whole must be worth fetching.
             whole = n * (m if self.outer == "k" else k)
-            self.min_rows = 120 if whole > 1 << 18 else 48 if whole > 8192 or self.outer == "k" else 12
+            self.min_rows = (
+                120 if whole > 1 << 18 else 48 if whole > 8192 or self.outer == "k" else 12
+            )
 
     def __str__(self) -> str:
         packed = ", packed" * (self.product.panel_stride is not None)

@@ -10,6 +10,8 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.spec import Spec, broadcast_strides
@@ -51,6 +53,21 @@ class Operand(NamedTuple):
         return self.at(broadcast_strides(self.spec, shape))
 
 
+class TableBuffer(Buffer):
+    """A buffer whose contents a lowering has worked out."""
+
+    __slots__ = ("array",)
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.nbytes, self.array = array.nbytes, array
+
+
+def table(values: np.ndarray, dtype: DType) -> Operand:
+    return Operand(
+        TableBuffer(np.ascontiguousarray(values, dtype.numpy)), Spec(values.shape, dtype)
+    )
+
+
 class FloatArgument(Operand):
     """A Python float that is passed to the program, as a 0-dim float64 operand."""
 
@@ -82,7 +99,6 @@ class Expr(NamedTuple):
     dtype: DType
     args: tuple[Expr, ...] = ()
     data: Any = None
-
 
     if TYPE_CHECKING:
 
@@ -156,6 +172,7 @@ class Statement:
     combine: str | None = None
     indices: tuple[Expr, ...] = ()
     ordered: bool = False  # Whether the loops must nest as given, and not in the order of memory.
+    pairs: bool = False  # Whether it should share a kernel with the next statement.
 
 
 def assign(target: Operand, value: Expr) -> Statement:

@@ -16,9 +16,9 @@ from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
 from rushlight._compiler.cpu.table import Table
 from rushlight._compiler.fusion import fuse
 from rushlight._compiler.graph import Graph, array_at
-from rushlight._compiler.inline import inline_cheap
+from rushlight._compiler.inline import buffers_read, inline_cheap
 from rushlight._compiler.kernels import make_kernels
-from rushlight._compiler.loops import Operand
+from rushlight._compiler.loops import Operand, TableBuffer
 from rushlight._compiler.lower import Call, Lowering
 from rushlight._compiler.memory import ALIGNMENT, Memory
 from rushlight._compiler.products import prepare_products
@@ -54,22 +54,21 @@ class Program:
         self.graph = graph = passes.simplify(graph)
         self.output_specs = output_specs
         lowering = Lowering(graph, target.supports)
-        values = [*graph.constants, *graph.inputs, *graph.outputs]
-        # The positions of the driver's arguments.
-        self.slots = {lowering.buffers[value]: at for at, value in enumerate(values, 2)}
-        self.slots[lowering.floats] = FLOATS_SLOT
-        self.slot_specs = [
-            None,
-            None,
-            *(v.spec for v in (*graph.constants, *graph.inputs)),
-            *output_specs,
-        ]
+        read = dict.fromkeys(buffer for item in lowering.items for buffer in buffers_read(item))
+        tables = [buffer for buffer in read if isinstance(buffer, TableBuffer)]
+        self.constants = [*(table.array for table in tables), *graph.constants.values()]
+        given = [*graph.constants, *graph.inputs]
+        buffers = [*tables, *(lowering.buffers[value] for value in (*given, *graph.outputs))]
+        # The positions of the driver's arguments, and the layout of each.
+        self.slots = {lowering.floats: FLOATS_SLOT} | {x: at for at, x in enumerate(buffers, 2)}
+        self.slot_specs = [*[None] * (2 + len(tables)), *(x.spec for x in given), *output_specs]
         items = remove_copies(inline_cheap(lowering.items, lowering.floats, self.slots), self.slots)
-        kernels = make_kernels(fuse(prepare_products(items, target.tile, runtime.CORES)), self.slots)
+        kernels = make_kernels(
+            fuse(prepare_products(items, target.tile, runtime.CORES)), self.slots
+        )
         self.phases = schedule(kernels, runtime.CORES)
         self.memory = Memory(self.phases, self.slots)
         self.workspace_bytes = self.memory.arena_bytes + runtime.CORES * self.memory.scratch_bytes
-        self.constants = list(graph.constants.values())
         self.numbers = [number for _, number in lowering.numbers.values()]
         self.parts = self._parts()
         # Whether the program is a single call to the driver, which needs no workspace from us.

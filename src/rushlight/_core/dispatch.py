@@ -1,6 +1,6 @@
 """The general path of a call, for everything that the entry points' fast paths leave.
 
-__torch_function__ > autocast > transforms > compile > autograd > __torch_dispatch__ > backend
+__torch_function__ > autocast > compile > transforms > autograd > __torch_dispatch__ > backend
 
 Each layer handles the call by making further calls with itself turned off.
 """
@@ -50,10 +50,10 @@ def dispatch(op: Operator, args: tuple[Any, ...]) -> Any:
         args = _with_default_device(op, args)
     if local.autocast and (op.autocast or op.kind is not Kind.COMPOSITE):
         return _autocast(op, args)
-    if local.transforms:
-        return local.transforms[-1].process(op, args)
     if local.recording is not None:
         return local.recording.call(op, args)
+    if local.transforms:
+        return local.transforms[-1].process(op, args)
     if op.kind is Kind.COMPOSITE or (op.expands_for_modes and local.dispatch_modes):
         return plans.package(op, op.body(*args), None)
     if open_recordings:

@@ -50,7 +50,10 @@ class ThreadState(threading.local):
         self.__dict__.update(modes)
         intercepted = (
             self.function_modes
-            or self.transforms
+            or (
+                self.transforms
+                and not all(getattr(layer, "recordable", False) for layer in self.transforms)
+            )
             or self.dispatch_modes
             or self.node_observers
             or self.devices
@@ -58,7 +61,9 @@ class ThreadState(threading.local):
             or self.tracer
         )
         self.recording = None if intercepted else self.session
-        if intercepted or self.session:
+        if self.session is not None and self.session.context != self.transforms:
+            self.session.enter_context(self.transforms)
+        if intercepted or self.session or self.transforms:
             special.add(threading.get_ident())
         else:
             special.discard(threading.get_ident())

@@ -67,14 +67,24 @@ class _Emitter:
         self.first_reduced = len(self.order) - sum(code.reduced)
         self._nest(0, {}, {}, 0, [])
 
-    def _is_scattered(self, loop: int) -> list[bool]:
-        """Return, for each load and store, whether its lanes along `loop` are apart in memory."""
+    def _scattering(self, loop: int) -> float:
+        """Estimate the cycles for each point that go on lanes that are apart in memory."""
+
+        def apart(place: Place, indices: Sequence[int]) -> bool:
+            return place.strides[loop] > 1 or any(loop in self.used[index] for index in indices)
+
         loads = [(x.data, x.args) for x in self.code.instructions if x.op == "load"]
-        stores = [(x.place, x.indices) for x in self.code.stores]
-        return [
-            place.strides[loop] > 1 or any(loop in self.used[index] for index in indices)
-            for place, indices in (*loads, *stores)
+        cycles = [
+            0.3 if x.strides[loop] <= _MAX_SHUFFLED_STRIDE and not args else 1.2
+            for x, args in loads
+            if apart(x, args)
         ]
+        for store in self.code.stores:
+            if apart(store.place, store.indices):
+                cycles.append(
+                    0.3 if store.next_value is not None and store.place.strides[loop] == 2 else 1.5
+                )
+        return sum(cycles)
 
     def _cost_per_point(self, loop: int) -> float:
         code, extent = self.code, self.code.extents[loop]
@@ -83,7 +93,7 @@ class _Emitter:
                 return math.inf  # Colliding stores would change their order.
         busy = extent / math.ceil(extent / self.lanes)
         work = len(code.instructions) + 8 * sum(x.op in scalars.SLOW for x in code.instructions)
-        cost = (work + len(code.stores)) / 2 / busy + 1.2 * sum(self._is_scattered(loop))
+        cost = (work + len(code.stores)) / 2 / busy + self._scattering(loop)
         if code.reduced[loop]:
             length = math.prod([n for n, reduced in zip(code.extents, code.reduced) if reduced])
             cost += 6 * len(self.reductions) / length
@@ -93,7 +103,7 @@ class _Emitter:
         instructions = [
             x for x, used in zip(self.code.instructions, self.used) if self.vector in used
         ]
-        if any(self._is_scattered(self.vector)) or len(instructions) > 2 * host.registers:
+        if self._scattering(self.vector) or len(instructions) > 2 * host.registers:
             return 1
         if any(x.dtype.itemsize * self.lanes > host.vector_bytes for x in instructions):
             return 1 if len(instructions) > 4 else 2
@@ -296,7 +306,11 @@ class _Emitter:
             store.place, store.dtype, [values[x] for x in store.indices], index
         )
         value = value.splat(width)
-        if apart is None and (stride == 1 or width <= 1):
+        if store.next_value is not None:
+            parts = self._interleaved(
+                first, value, values[store.next_value].splat(width), element, stride
+            )
+        elif apart is None and (stride == 1 or width <= 1):
             parts = [(first, value)]
         else:
             places = self._lane_addresses(first, apart, element, stride, width)
@@ -305,6 +319,20 @@ class _Emitter:
             if store.combine and (store.indices or self.code.reduced[0]):
                 old = scalars.from_memory(place.load(element, part.width), store.dtype)
                 if not store.indices:  # A partial result, which starts with the task.
-                    old = (self.resumes > 0).select(old, scalars.identity(store.combine, store.dtype))
+                    old = (self.resumes > 0).select(
+                        old, scalars.identity(store.combine, store.dtype)
+                    )
                 part = scalars.OPERATIONS[store.dtype.kind][store.combine](store.dtype, old, part)
             place.store(scalars.to_memory(part, store.dtype))
+
+    def _interleaved(
+        self, first: Reg, even: Reg, odd: Reg, element: str, stride: int
+    ) -> list[tuple[Reg, Reg]]:
+        even, odd = even.splat(1), odd.splat(1)
+        pairs = [(lane, lane + even.width) for lane in range(even.width)]
+        if stride == 2:
+            return [(first, even.shuffle([lane for pair in pairs for lane in pair], odd))]
+        return [
+            (first.at(at * stride, element), even.shuffle(pair, odd))
+            for at, pair in enumerate(pairs)
+        ]
