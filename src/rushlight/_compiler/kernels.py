@@ -83,6 +83,14 @@ class Pointer:
     period: int | None
     is_partial: bool = False  # Each task has a result of its own.
 
+    @property
+    def nbytes(self) -> int:
+        """About how many bytes it touches in all."""
+        start, end = self.walk.bounds
+        return min(
+            end - start, self.walk.dtype.itemsize * math.prod([n for n, s in self.walk.dims if s])
+        )
+
 
 def _pointer(walk: Walk, writes: bool, dims: Sequence[tuple[int, int]]) -> Pointer:
     """`dims` describes `walk` with the kernel's outer loop first."""

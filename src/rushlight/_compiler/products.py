@@ -22,7 +22,9 @@ from rushlight._core.spec import Spec, contiguous_strides
 _MAX_UNROLLED_DEPTH = 2
 
 
-def prepare_products(items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int) -> list[Item]:
+def prepare_products(
+    items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int
+) -> list[Item]:
     """`tile` gives the lanes of a vector and the columns of a tile."""
     return _Preparation(items, tile, cores).result
 
@@ -55,7 +57,9 @@ def _copy(
 
 
 class _Preparation:
-    def __init__(self, items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int) -> None:
+    def __init__(
+        self, items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int
+    ) -> None:
         self.tile, self.cores = tile, cores
         self.result: list[Item] = []
         # Copies of operands, by buffer, which serve until that buffer is next written.
@@ -109,11 +113,17 @@ class _Preparation:
     def _is_deep(self, product: Product) -> bool:
         """A weight's gradient is best added up chunk by chunk, while its operands are in cache."""
         *batch, m, n, k = product.shape
-        if math.prod(batch) > 1 or product.right.strides[-2] != 1 or product.right.dtype.itemsize < 4:
+        if (
+            math.prod(batch) > 1
+            or product.right.strides[-2] != 1
+            or product.right.dtype.itemsize < 4
+        ):
             return False
+        if product.left.strides[-3] != 1 and m >= 2 * self.cores:
+            return False  # The rows of the left operand are the samples, so they are shared out.
         if m * n <= 4096:
             return k >= 2 * max(m, n, 48)
-        return k >= max(m, n, 128 * self.cores) and m * n <= 1 << 20 and product.left.strides[-3] == 1
+        return k >= max(m, n, 128 * self.cores) and m * n <= 1 << 20
 
     def _needs_packing(self, product: Product) -> bool:
         *_, m, n, k = product.shape

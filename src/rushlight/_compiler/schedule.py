@@ -91,7 +91,11 @@ def _neighbours(kernels: Sequence[Kernel]) -> tuple[Neighbours, Neighbours]:
 
 
 def _place_early(
-    kernel: Kernel, before: dict[Kernel, bool], chain_of: dict[Kernel, Chain], cores: int, start: int
+    kernel: Kernel,
+    before: dict[Kernel, bool],
+    chain_of: dict[Kernel, Chain],
+    cores: int,
+    start: int,
 ) -> None:
     # Calls run ahead of their phase's chains, in order, so nothing needs a new phase after one.
     native = {k: aligned for k, aligned in before.items() if not isinstance(k, CallKernel)}
@@ -177,8 +181,12 @@ def _choose_chunks(chain: Chain, cores: int) -> None:
     partials = sum(p.walk.bounds[1] for k in kernels for p in k.pointers if p.is_partial)
     tasks = int(min(chain.cycles / max(_TASK_CYCLES, 10 * partials), 8 * cores, most))
     tasks = max(1, tasks - tasks % cores, int(min(cores, units, chain.cycles / MIN_TASK_CYCLES)))
-    touched = max(sum(p.step * k.rows for p in k.pointers if p.period) for k in kernels)
-    chunks = min(touched / _CHUNK_BYTES, most, _MAX_CHUNKS * tasks) if len(kernels) > 1 or partials else 1
+    touched = max(sum(p.nbytes for p in k.pointers if p.period) for k in kernels)
+    chunks = (
+        min(touched / _CHUNK_BYTES, most, _MAX_CHUNKS * tasks)
+        if len(kernels) > 1 or partials
+        else 1
+    )
     # Whole vectors and tiles, where rounding up to them does not unbalance the tasks.
     on_rows = [k.rows // units for k in kernels if isinstance(k, ProductKernel) and k.outer == "m"]
     grain = 6 // math.gcd(6, on_rows[0]) if on_rows else 32

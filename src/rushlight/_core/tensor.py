@@ -82,6 +82,9 @@ class Tensor:
 
     def _share(self, other: Tensor) -> None:
         """Take over `other`'s memory, geometry and version counter, and have no history."""
+        if type(other._array) is Wrapped:
+            other._array.layer.become(self, other)
+            return
         self._storage, self._version_counter = other._shared_storage(), version_of(other)
         self._array, self._offset, self._node = other._array, other._offset, None
         self._set_spec(other._spec)
@@ -93,6 +96,8 @@ class Tensor:
         storage = self._storage
         if storage is None:
             spec, array = self._spec, self._array
+            if type(array) is Wrapped:
+                raise RuntimeError("a tensor inside a function transform has no storage")
             if array is not None and not spec.contiguous:
                 array = array.ravel("K")
             storage = self._storage = Storage(array, spec.numel * spec.dtype.itemsize, spec.device)
