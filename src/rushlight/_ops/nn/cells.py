@@ -16,7 +16,7 @@ Step = tuple[Tensor, Tensor | None, tuple[Tensor, ...]]
 
 
 class StepBack(NamedTuple):
-    """The gradients of a step's operands, gate by gate. `h` leaves out the path through the gates."""
+    """The gradients of a step's operands, gate by gate. `h` omits the path through the gates."""
 
     from_input: Sequence[Tensor]
     from_hidden: Sequence[Tensor] = ()

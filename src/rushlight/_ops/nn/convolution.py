@@ -56,7 +56,7 @@ def _matrices(self: Tensor, rank: int, groups: int, merge_batch: bool) -> Tensor
 
 
 def _apply_filters(filters: Tensor, self: Tensor, rank: int) -> Tensor:
-    """Multiply `[groups, outputs, rows]` by each position's rows: `[batch, outputs, *positions]`."""
+    """Return `[batch, outputs, *positions]` from filters of `[groups, outputs, rows]`."""
     groups, outputs, _ = filters.shape
     batch, positions = len(self), self.shape[-rank:]
     merge_batch = math.prod(positions) < MIN_POSITIONS

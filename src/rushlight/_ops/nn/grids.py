@@ -39,7 +39,7 @@ def _neighbours(
     if mode == NEAREST:
         nearest = inside(place).round()
         # The weight is 1, written so that the grid gets a gradient, of zero.
-        return [(nearest, nearest.clamp(1, 1))]
+        return [(nearest, nearest.nan_to_num().clamp(1, 1))]
     place = place if mode == CUBIC else inside(place)
     below = place.detach().floor()
     past = place - below
@@ -73,7 +73,8 @@ def grid_sampler(
     """Interpolate `[batch, channels, *size]` at the coordinates `[batch, *new_size, rank]`."""
     _check(input, grid, mode, padding_mode)
     sizes = input.shape[2:]
-    coordinates = widened(grid).flatten(1, -2).unsqueeze(1).unbind(-1)[::-1]
+    # Places and weights keep the grid's precision, however low, so that they round as PyTorch's do.
+    coordinates = grid.flatten(1, -2).unsqueeze(1).unbind(-1)[::-1]
     choices = []
     for coordinate, size in zip(coordinates, sizes):
         neighbours = _neighbours(coordinate, size, mode, padding_mode, align_corners)

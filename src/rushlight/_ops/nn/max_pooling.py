@@ -104,10 +104,8 @@ def _take_from_planes(self: Tensor, indices: Tensor, rank: int, index_rank: int)
     samples=lambda make: [(make(2, 3), make(2, 3, dtype=dtypes.int64, low=0, high=5), [5], True)],
 )
 def unpool(self: Tensor, indices: Tensor, size: Ints, accumulate: bool) -> Tensor:
-    """Return planes of zeros with the elements of `self` at `indices`."""
-    rank, count = len(size), math.prod(size)
-    message = f"Found an invalid max index: {{}} (the output planes are of size {list(size)})"
-    aten._check_indices(indices, 0, count, message, False)
+    """Return planes of zeros with the elements of `self` at `indices`, which were checked."""
+    rank = len(size)
     result = self.new_zeros(*self.shape[:-rank], *size)
     combine = "add" if accumulate else ""
     aten._put_(_by_channel(result, rank), [indices.flatten(-rank)], self.flatten(-rank), combine)
@@ -137,6 +135,9 @@ def max_pool_backward(grad_output: Tensor, self: Tensor, *geometry: Ints) -> Ten
     window = Window(*geometry)
     rank = window.rank
     sizes, positions = self.shape[-rank:], grad_output.shape[-rank:]
+    if window.taps > MAX_CHAINED_TAPS:
+        _, indices = _pool_with_indices(self, window, positions)
+        return laid_out_like(unpool.body(grad_output, indices, sizes, True), self._spec)
     if any(window.padding):
         labels = _index_windows(self, window, positions)
     else:
@@ -164,7 +165,7 @@ def _gather_at_maxima(
 
 
 def _pool_at(self: Tensor, places: Sequence[Tensor]) -> Any:
-    """Pool over irregular windows, given each dimension's coordinates as `[..., taps, positions]`."""
+    """Pool over uneven windows, given each dimension's places as `[..., taps, positions]`."""
     rank, indices = len(places), 0
     for dim, (size, coordinates) in enumerate(zip(self.shape[-rank:], places)):
         shape = [1] * (2 * rank)
@@ -301,7 +302,10 @@ def _declare_unpool(rank: int) -> None:
                 f"expected int64 indices of the input's shape {list(self.shape)}, "
                 f"got {indices._spec}"
             )
-        return unpool(self, indices, per_dimension("output_size", output_size, rank, 0), False)
+        size = per_dimension("output_size", output_size, rank, 0)
+        message = f"Found an invalid max index: {{}} (the output planes are of size {list(size)})"
+        aten._check_indices(indices, 0, math.prod(size), message, False)
+        return unpool(self, indices, size, False)
 
 
 for _rank in (1, 2, 3):

@@ -119,9 +119,9 @@ def _declare_for_rank(rank: int) -> None:
     )
     def adaptive_avg_pool(self: Tensor, output_size: Ints) -> Tensor:
         """Return the means of windows that are sized to give `output_size`."""
-        sizes = adaptive_sizes(self, output_size, rank)
-        if set(output_size) == {1}:
+        if output_size == (1,) * rank and 0 not in self.shape[-rank:]:
             return self.mean(tuple(range(-rank, 0)), True)
+        sizes = adaptive_sizes(self, output_size, rank)
         check_dtype(self)
         if window := even_window(sizes, output_size):
             return average(self, *window[:3], output_size, True, None)

@@ -7,7 +7,7 @@ the rows of each time step in turn, with `batch_sizes` saying how many sequences
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._core.overloads import aten
@@ -60,12 +60,8 @@ def _updated(state: Any, running: Any) -> Any:
     return aten.cat([running, state[len(running) :]])
 
 
-def _widened(*tensors: Tensor | None) -> list[Any]:
-    return [None if tensor is None else widened(tensor) for tensor in tensors]
-
-
-def _narrowed(dtype: Any, *tensors: Tensor | None) -> list[Any]:
-    return [None if tensor is None else tensor.to(dtype) for tensor in tensors]
+def _each(function: Callable[[Tensor], Tensor], *tensors: Tensor | None) -> list[Any]:
+    return [None if tensor is None else function(tensor) for tensor in tensors]
 
 
 def _check_layer(mode: str, batch: int, operands: Sequence[Any]) -> None:
@@ -108,7 +104,7 @@ def recurrent_layer(*args: Any) -> tuple[Any, ...]:
     """Return every step's output, the final states, and if `keep`, what the gradients need."""
     *operands, mode, batch_sizes, reverse, keep = args
     _check_layer(mode, batch_sizes[0], operands)
-    input, h, c, w_ih, w_hh, b_ih, b_hh, w_hr = _widened(*operands)
+    input, h, c, w_ih, w_hh, b_ih, b_hh, w_hr = _each(widened, *operands)
     cell, steps = CELLS[mode], range(len(batch_sizes))
     if cell.adds_parts and b_hh is not None:
         b_ih, b_hh = b_hh if b_ih is None else b_ih + b_hh, None
@@ -125,7 +121,8 @@ def recurrent_layer(*args: Any) -> tuple[Any, ...]:
         if keep:
             kept.put(step, old_h, *saved)
         h, c = _updated(h, outputs.put(step, new_h)), _updated(c, new_c)
-    return *_narrowed(operands[0].dtype, outputs.whole(), h, c), kept.whole() if keep else None
+    results = _each(lambda x: x.to(operands[0].dtype), outputs.whole(), h, c)
+    return *results, kept.whole() if keep else None
 
 
 @recurrent_layer.derivative("input", "h", "c", "w_ih", "w_hh", "b_ih", "b_hh", "w_hr")
@@ -168,8 +165,8 @@ def _backward_samples(make: Any) -> list[tuple[Any, ...]]:
 def layer_backward(*args: Any) -> Any:
     """Go back through time. The gradient of each weight is one product over all the steps."""
     *operands, mode, batch_sizes, reverse, output_mask = args
-    grad_output, grad_h, grad_c, *factors = _widened(*operands)
-    input, w_ih, w_hh, w_hr, kept = (None if x is None else x.conj() for x in factors)
+    grad_output, grad_h, grad_c, *factors = _each(widened, *operands)
+    input, w_ih, w_hh, w_hr, kept = _each(aten.conj, *factors)
     cell, steps = CELLS[mode], range(len(batch_sizes))
     size, width = len(w_hh) // cell.gates, w_hh.shape[1]
     if grad_h is None:
@@ -204,7 +201,7 @@ def layer_backward(*args: Any) -> Any:
         lambda: of_projection.whole().t() @ kept[:, -size:],
     )
     wanted = [compute() if needed else None for compute, needed in zip(gradients, output_mask)]
-    return _narrowed(operands[3].dtype, *wanted)
+    return _each(lambda x: x.to(operands[3].dtype), *wanted)
 
 
 def _run_layer(

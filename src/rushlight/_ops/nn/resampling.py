@@ -16,6 +16,8 @@ from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.windows import Ints, check_dtype, check_planes, laid_out_like
 
 Scales = Sequence[float] | None
+# Up to this height plus width, PyTorch's nearest mode ignores a scale that keeps or doubles a size.
+SMALL_IMAGE = 128
 
 
 class Axis(NamedTuple):
@@ -54,7 +56,7 @@ Taps = tuple[Tensor, Tensor | None]
 def cubic(distance: Tensor, sharpness: float = -0.75) -> Tensor:
     """Return Keys's cubic convolution kernel."""
     x, a = distance.abs(), sharpness
-    near, far = ((a + 2) * x - (a + 3)) * x * x + 1, (((x - 5) * x + 8) * x - 4) * a
+    near, far = ((a + 2) * x - (a + 3)) * x * x + 1, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a
     return aten.where(x <= 1, near, aten.where(x <= 2, far, 0))
 
 
@@ -135,7 +137,7 @@ _MODES: dict[str, Callable[[Axis], Taps]] = {
 
 def _repeats(axis: Axis, mode: str) -> int:
     """Return how often each element is repeated, if that is all that happens, and otherwise 0."""
-    if axis.size == axis.new_size and mode != "nearest-exact" and mode != "cubic":
+    if axis.size == axis.new_size and mode not in ("nearest", "nearest-exact", "cubic"):
         return 1
     factor = axis.new_size // axis.size
     whole = axis.new_size == factor * axis.size and (axis.scale <= 0 or axis.scale == factor)
@@ -153,6 +155,14 @@ def _indexable(self: Tensor, dim: int) -> Tensor:
     return self.unsqueeze(0).transpose(0, dim + 1).unsqueeze(1)
 
 
+def _fixed_point_sum(values: Tensor, weights: Tensor) -> Tensor:
+    """Weigh bytes as image libraries do: by 16-bit integers, which decides how halves round."""
+    bits = ((2**15 - 0.5) / weights.amax()).log2().ceil() - 1
+    one = bits.exp2()
+    total = (values * (weights * one + 0.5).floor().int()).sum(0, dtype=dtypes.int32)
+    return ((total + one.int() // 2) >> bits.int()).clamp(0, 255).to(dtypes.uint8)
+
+
 def _resize(self: Tensor, dim: int, axis: Axis, mode: str) -> Tensor:
     if repeats := _repeats(axis, mode):
         shape = (*self.shape[: dim + 1], repeats, *self.shape[dim + 1 :])
@@ -161,11 +171,10 @@ def _resize(self: Tensor, dim: int, axis: Axis, mode: str) -> Tensor:
     values = aten._take(_indexable(self, dim), [places])
     if weights is None:
         return values.squeeze(0)
-    # An infinity must not reach an element whose window ends before it.
-    total = aten.where(weights == 0, 0, values * weights).sum(0)
     if self.dtype is dtypes.uint8:
-        return (total + 0.5).clamp(0, 255).to(dtypes.uint8)
-    return total
+        return _fixed_point_sum(values, weights)
+    # An infinity must not reach an element whose window ends before it.
+    return aten.where(weights == 0, 0, values * weights).sum(0)
 
 
 def _resize_adjoint(grad: Tensor, dim: int, axis: Axis, mode: str) -> Tensor:
@@ -191,11 +200,11 @@ def resample(
     lead = self.ndim - len(size)
     if 0 in size or not self.numel():
         return self.new_zeros(*self.shape[:lead], *size)
-    dtype = dtypes.for_arithmetic(self.dtype) if self.dtype.is_inexact else dtypes.float32
+    dtype = dtypes.for_arithmetic(self.dtype) if self.dtype.is_inexact else dtypes.float64
     result = self.to(dtype) if adjoint else self
     for at in reversed(range(len(size))):
-        ends = (size[at], self.shape[lead + at]) if adjoint else (self.shape[lead + at], size[at])
-        axis = Axis(*ends, scales[at] if scales else 0.0, align_corners, dtype, self.device)
+        old, new = (self.shape[lead + at], size[at])[:: -1 if adjoint else 1]
+        axis = Axis(old, new, scales[at] if scales else 0.0, align_corners, dtype, self.device)
         result = (_resize_adjoint if adjoint else _resize)(result, lead + at, axis, mode)
     return laid_out_like(result.to(self.dtype), self._spec)
 
@@ -238,6 +247,9 @@ def _declare(name: str, rank: int, mode: str) -> None:
         check_planes(self, rank)
         check_dtype(self, *[dtypes.uint8] * (rank == 2 or not has_corners))
         scales = tuple([scale or 0.0 for scale in rest[-rank:]])
+        if (mode, rank) == ("nearest", 2) and sum(output_size) <= SMALL_IMAGE:
+            given = zip(self.shape[2:], output_size, scales)
+            scales = tuple([0.0 if new in (old, 2 * old) else scale for old, new, scale in given])
         return resample.code.boxed(self, output_size, mode, has_corners and rest[0], scales, False)
 
     @composite(
@@ -248,11 +260,11 @@ def _declare(name: str, rank: int, mode: str) -> None:
     )
     def to_size_or_scale(input: Tensor, output_size: Ints | None, *rest: Any) -> Tensor:
         """Resize each channel of a batch, to a size or by factors."""
-        *corners, scales = rest
+        *options, scales = rest
         if (output_size is None) == (scales is None) or len(output_size or scales or ()) != rank:
             raise RuntimeError(f"expected {rank} of exactly one of output_size and scale_factors")
         output_size = output_size or tuple(scaled_sizes(input.shape[2:], scales))
-        return to_size.body(input, output_size, *corners, *(scales or [None] * rank))
+        return to_size.body(input, output_size, *options, *(scales or [None] * rank))
 
 
 # The operator for each of `interpolate`'s modes, by number of dimensions and antialiasing.

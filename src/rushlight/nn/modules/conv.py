@@ -6,16 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight.nn.modules.lazy import LazyModuleMixin
-from rushlight.nn.modules.module import Module
-from rushlight.nn.modules.utils import _ntuple
-from rushlight.nn.parameter import Parameter, UninitializedParameter
-
-import rushlight
 from rushlight._core.tensor import Tensor
 from rushlight._ops.nn.convolution import same_margins
 from rushlight.nn import functional as F
 from rushlight.nn import init
+from rushlight.nn.modules.lazy import LazyModuleMixin
+from rushlight.nn.modules.module import Module
+from rushlight.nn.modules.utils import _ntuple, new_parameter
+from rushlight.nn.parameter import UninitializedParameter
 
 __all__ = [
     "Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d",
@@ -39,6 +37,8 @@ class _ConvNd(Module):
 
     _rank: int
     _function: Any
+    weight: Any
+    bias: Any
 
     def __init__(
         self,
@@ -72,10 +72,8 @@ class _ConvNd(Module):
         widths = [0] * len(kernel_size) if isinstance(padding, str) else padding
         margins = same_margins(kernel_size, dilation) if padding == "same" else zip(widths, widths)
         self._reversed_padding_repeated_twice = sum(reversed(list(margins)), ())
-        options = {"device": device, "dtype": dtype}
-        self.weight = Parameter(rushlight.empty(self._weight_shape(), **options))
-        offsets = Parameter(rushlight.empty(out_channels, **options)) if bias else None
-        self.register_parameter("bias", offsets)
+        self.weight = new_parameter(self._weight_shape(), device, dtype)
+        self.register_parameter("bias", new_parameter(out_channels, device, dtype, bias))
         self.reset_parameters()
 
     def _weight_shape(self) -> tuple[int, ...]:
@@ -119,8 +117,8 @@ class _ForwardConvNd(_ConvNd):
         each = _ntuple(self._rank)
         padding = padding if isinstance(padding, str) else each(padding)
         geometry = each(kernel_size), each(stride), padding, each(dilation), False, each(0)
-        _ConvNd.__init__(
-            self, in_channels, out_channels, *geometry, groups, bias, padding_mode, device, dtype
+        super().__init__(
+            in_channels, out_channels, *geometry, groups, bias, padding_mode, device, dtype
         )
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -172,8 +170,10 @@ class _ConvTransposeNd(_ConvNd):
             raise ValueError(f'Only "zeros" padding mode is supported, got {padding_mode!r}')
         each = _ntuple(self._rank)
         window = each(kernel_size), each(stride), each(padding), each(dilation)
-        rest = True, each(output_padding), groups, bias, padding_mode, device, dtype
-        super().__init__(in_channels, out_channels, *window, *rest)
+        geometry = *window, True, each(output_padding)
+        super().__init__(
+            in_channels, out_channels, *geometry, groups, bias, padding_mode, device, dtype
+        )
 
     def _output_padding(
         self,

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight.nn.modules.module import Module
-
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
+from rushlight.nn.modules.module import Module
 
 __all__ = ["Fold", "Unfold"]
 
@@ -21,8 +20,7 @@ class _Patches(Module):
         self.padding, self.stride = padding, stride
 
     def extra_repr(self) -> str:
-        names = ("kernel_size", "dilation", "padding", "stride")
-        return ", ".join(f"{name}={getattr(self, name)}" for name in names)
+        return self._settings("kernel_size", "dilation", "padding", "stride")
 
 
 class Unfold(_Patches):

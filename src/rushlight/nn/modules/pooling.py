@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight.nn.modules.module import Module
-from rushlight.nn.modules.utils import _ntuple
-
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
+from rushlight.nn.modules.module import Module
+from rushlight.nn.modules.utils import _ntuple
 
 __all__ = [
     "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AdaptiveMaxPool1d",
@@ -26,7 +25,7 @@ class _Pool(Module):
     _function: Any
 
     def extra_repr(self) -> str:
-        return ", ".join(f"{name}={getattr(self, name)}" for name in self.__constants__)
+        return self._settings(*self.__constants__)
 
 
 class _MaxPoolNd(_Pool):
@@ -117,9 +116,8 @@ class _AvgPoolNd(_Pool):
         super().__init__()
         window = kernel_size, kernel_size if stride is None else stride, padding
         # In one dimension the attributes are always tuples.
-        self.kernel_size, self.stride, self.padding = (
-            map(_ntuple(1), window) if self._rank == 1 else window
-        )
+        settings: Any = map(_ntuple(1), window) if self._rank == 1 else window
+        self.kernel_size, self.stride, self.padding = settings
         self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
         self.divisor_override = divisor_override
 

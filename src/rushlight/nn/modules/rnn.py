@@ -8,16 +8,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight.nn.modules.module import Module
-from rushlight.nn.parameter import Parameter
-
-import rushlight
 from rushlight._core.overloads import aten
 from rushlight._core.registry import operators
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._ops.nn.cells import CELLS
 from rushlight.nn import init
+from rushlight.nn.modules.module import Module
+from rushlight.nn.modules.utils import new_parameter
 from rushlight.nn.utils.rnn import PackedSequence
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
@@ -42,13 +40,16 @@ def _each_state(function: Any, hx: Any) -> Any:
 
 
 def _check_settings(sizes: dict[str, Any], flags: dict[str, Any], dropout: Any) -> None:
-    for name, value in (sizes | flags).items():
-        kind = int if name in sizes else bool
-        if not isinstance(value, kind):
-            raise TypeError(f"{name} should be of type {kind.__name__}, got {value!r}")
-        if name in sizes and value <= 0:
-            raise ValueError(f"{name} must be greater than zero, got {value}")
-    if isinstance(dropout, bool) or not isinstance(dropout, numbers.Real) or not 0 <= dropout <= 1:
+    for name, flag in flags.items():
+        if not isinstance(flag, bool):
+            raise TypeError(f"{name} should be of type bool, got {flag!r}")
+    for name, size in sizes.items():
+        if not isinstance(size, numbers.Integral):
+            raise TypeError(f"{name} should be of type int, got {size!r}")
+        if size <= 0:
+            raise ValueError(f"{name} must be greater than zero, got {size}")
+    is_number = isinstance(dropout, numbers.Real) and not isinstance(dropout, bool)
+    if not is_number or not 0 <= dropout <= 1:
         raise ValueError(f"dropout should be a number in range [0, 1], got {dropout!r}")
 
 
@@ -94,8 +95,7 @@ class RNNBase(Module):
             for suffix in ("", "_reverse")[: 1 + bool(bidirectional)]:
                 shapes = {f"{x}_l{layer}{suffix}": y for x, y in self._shapes(layer).items()}
                 for name, shape in shapes.items():
-                    values = rushlight.empty(shape, device=device, dtype=dtype)
-                    self.register_parameter(name, Parameter(values))
+                    self.register_parameter(name, new_parameter(shape, device, dtype))
                 self._all_weights.append(list(shapes))
         self._flat_weights_names = [name for names in self._all_weights for name in names]
         self.reset_parameters()
@@ -229,7 +229,7 @@ class GRU(RNNBase):
 
 
 class LSTM(RNNBase):
-    """Long short-term memory layers, whose state is a pair `(h, c)`. `RNNBase` has the arguments."""
+    """Long short-term memory layers, with a state `(h, c)`. `RNNBase` has the arguments."""
 
     def __init__(self, input_size: int, hidden_size: int, *args: Any, **kwargs: Any) -> None:
         super().__init__("LSTM", input_size, hidden_size, *args, **kwargs)
@@ -263,14 +263,11 @@ class RNNCellBase(Module):
     ) -> None:
         super().__init__()
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
-
-        def parameter(*columns: int) -> Parameter:
-            shape = (num_chunks * hidden_size, *columns)
-            return Parameter(rushlight.empty(shape, device=device, dtype=dtype))
-
-        self.weight_ih, self.weight_hh = parameter(input_size), parameter(hidden_size)
+        rows = num_chunks * hidden_size
+        self.weight_ih = new_parameter((rows, input_size), device, dtype)
+        self.weight_hh = new_parameter((rows, hidden_size), device, dtype)
         for name in ("bias_ih", "bias_hh"):
-            self.register_parameter(name, parameter() if bias else None)
+            self.register_parameter(name, new_parameter(rows, device, dtype, bias))
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
