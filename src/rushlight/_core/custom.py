@@ -10,7 +10,7 @@ from rushlight._core import history
 from rushlight._core.derivatives import remember_output, save_result, with_history
 from rushlight._core.node import Node, Output
 from rushlight._core.overloads import aten
-from rushlight._core.state import local, open_recordings
+from rushlight._core.state import local, open_recordings, settle_all
 from rushlight._core.symbolic import NeedsValue
 from rushlight._core.tensor import Tensor, wrap
 
@@ -139,6 +139,10 @@ def like_outputs(results: Sequence[Any], outputs: Any) -> Any:
 
 def apply(cls: Any, args: tuple[Any, ...]) -> Any:
     """Take a call of a `Function` through the transforms and autograd."""
+    if local.transforms and local.session is not None:
+        settle_all("a custom autograd.Function under a transform")
+        with local.using(session=None):
+            return apply(cls, args)
     if local.transforms:
         return local.transforms[-1].apply_function(cls, args)
     ctx = start(args)

@@ -173,6 +173,8 @@ class Derivative:
         lines.append(f"return {as_tuple(results)}")
         apply = define("apply", "node, grad, needs", lines, namespace, f"{self.op} backward")
         members = {"__slots__": (), "apply": apply, "saves_tensors": bool(self._saved_tensors())}
+        for at, name in enumerate(self.saved):
+            members[f"_saved_{name}"] = property(lambda node, at=at: node.unpack()[at])  # type: ignore[misc]
         return type(node_name(self.op), (Node,), members)
 
     def _saved_tensors(self) -> list[str]:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 # Earlier steps, the view operator, its arguments after `self`, and which result (None if one).
 Steps = tuple[Any, Operator, tuple[Any, ...], int | None]
 
+# Each is called with every tensor that is about to be written to.
+write_observers: list[Callable[[Tensor], None]] = []
+
 
 class ViewLink:
     """What a view holds in place of its node."""
@@ -180,6 +183,9 @@ def run_write(op: Operator, run: Callable[..., Any], args: Sequence[Any]) -> Any
             if tensor is not None:
                 version = tensor._version_counter or version_of(tensor)
                 versions.append((version, version.count))
+                if write_observers:
+                    for observer in tuple(write_observers):
+                        observer(tensor)
     result = run(*args)
     for version, count in versions:
         # If `run` counted the write, nodes that it made afterwards have saved the new values.

@@ -29,7 +29,7 @@ from rushlight._transforms.layer import (
     see_through,
 )
 
-# Set by `torch.library.register_vmap`: `rule(info, in_dims, *args, **kwargs)` gives `out, out_dims`.
+# From `torch.library.register_vmap`: `rule(info, in_dims, *args, **kwargs) -> out, out_dims`.
 user_rules: dict[Operator, Callable[..., Any]] = {}
 
 
@@ -53,6 +53,7 @@ class Vmap(Layer):
     """Runs each call for a whole batch."""
 
     name = "vmap"
+    recordable = True
     spec_for = staticmethod(_example_spec)
 
     def __init__(self, level: int, size: int, randomness: str) -> None:
@@ -145,8 +146,6 @@ class Vmap(Layer):
         return self._looped(op, args)
 
     def _looped(self, op: Operator, args: Sequence[Any]) -> Any:
-        if Tag.dynamic_output_shape in op.tags and op.name != "index":
-            raise DependsOnValues(f"vmap: the shape of the result of {op.name} depends on values")
         if Tag.nondeterministic_seeded in op.tags and self.randomness != "different":
             raise RuntimeError(f"vmap: {op.name} of a batch needs randomness='different'")
         if not self.size:
@@ -175,9 +174,6 @@ class Vmap(Layer):
             )
         if self.randomness == "same" and not is_batched:
             return self._constant(op, args)
-        if self.randomness == "same" and op.writes_self and len(tensors_in(args)) == 1:
-            example = self.below(aten.empty, args[0].shape).to(args[0].dtype)
-            return args[0].copy_(self.below(op.code.boxed, self.unwrap(example), *args[1:]))
         at = op.code.derivative.position.get("size")
         if at is not None and not tensors_in(args):
             sized = (*args[:at], (self.size, *args[at]), *args[at + 1 :])

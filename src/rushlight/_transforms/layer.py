@@ -18,7 +18,7 @@ from rushlight._core.arguments import map_tensors, tensors_in
 from rushlight._core.history import version_of
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.spec import Spec
-from rushlight._core.state import Deferred, local, tick
+from rushlight._core.state import Deferred, local, settle_all, tick
 from rushlight._core.storage import Version
 from rushlight._core.tensor import Tensor, new
 from rushlight._core.wrapped import Wrapped
@@ -101,6 +101,9 @@ class Layer:
     """One transform, at one depth of the stack."""
 
     name = ""
+    # Whether `compile` may record calls above this layer. Outside a recorded call, such a layer's
+    # wrappers may be deferred, and must be settled before anything looks into them.
+    recordable = False
     spec_for = staticmethod(_not_plain)
 
     def __init__(self, level: int) -> None:
@@ -123,12 +126,16 @@ class Layer:
 
     def enter(self) -> Any:
         """Push this layer, and return what `exit` needs."""
+        if not self.recordable:
+            settle_all(self.name)
         before = local.transforms, scopes.wrappers.get(self.level)
         scopes.wrappers[self.level] = set()
         local.change(transforms=(*local.transforms, self))
         return before
 
     def exit(self, before: Any) -> None:
+        if local.session is not None:
+            local.session.leave(self)
         survivors, scopes.wrappers[self.level] = scopes.wrappers[self.level], before[1]
         local.change(transforms=before[0])
         for reference in list(survivors):
@@ -166,10 +173,11 @@ class Layer:
             wrapper._version_counter = Version()
         else:
             wrapper._version_counter = version_of(inner)
-        self._track(wrapper)
+        self.track(wrapper)
         return wrapper
 
-    def _track(self, wrapper: Tensor) -> None:
+    def track(self, wrapper: Tensor) -> None:
+        """Have `wrapper` released when the layer ends."""
         if (wrappers := scopes.wrappers.get(self.level)) is not None:
             wrappers.add(weakref.ref(wrapper, wrappers.discard))
 
@@ -178,7 +186,7 @@ class Layer:
         tensor._array, tensor._spec = wrapper._array, wrapper._spec
         tensor._node = tensor._storage = None
         tensor._offset, tensor._version_counter = 0, version_of(wrapper)
-        self._track(tensor)
+        self.track(tensor)
         return tensor
 
     def alias(self, wrapper: Tensor) -> Tensor:

@@ -45,7 +45,7 @@ def _as_examples(layer: Any, value: Any, is_batched: Any) -> Any:
 
 @functools.lru_cache(1024)
 def lifted(op: Operator, pattern: tuple[Any, ...], vmap: Any, randomness: str) -> Operator:
-    """Return the operator that runs a fused one on batches: those arguments that `pattern` marks."""
+    """Return the form of a fused operator that takes batches where `pattern` is true."""
     batched = dict(zip(op.code.tensors, pattern))
 
     def for_examples(layer: Any, args: Sequence[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Reverse mode as a transform. Its wrappers carry ordinary nodes, which the ordinary engine runs."""
+"""Reverse mode as a transform. Its wrappers carry ordinary nodes, for the ordinary engine."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ class _Masking(Layer):
     """Grad mode is on inside `grad`, but the levels below keep the mode that it was called in."""
 
     name = "grad"
+    recordable = True
 
     def __init__(self, level: int, outer_grad_enabled: bool) -> None:
         self.level, self.outer_grad_enabled = level, outer_grad_enabled

@@ -30,7 +30,7 @@ class Call:
         self.batched, self.size = batched, size
         self.position = op.code.derivative.position
 
-    def run(self, **changed: Any) -> Any:
+    def run(self, /, **changed: Any) -> Any:
         for name, value in changed.items():
             self.args[self.position[name]] = value
         return self.op.code.boxed(*self.args)
@@ -39,7 +39,7 @@ class Call:
         return self.args[self.position[name]] if name in self.position else default
 
     def update(self, function: Callable[[Tensor, bool], Tensor], *positions: int) -> None:
-        """Replace each tensor at `positions`, by default all, with `function(tensor, is_batched)`."""
+        """Replace the tensors at `positions`, or all, with `function(tensor, is_batched)`."""
         for at in positions or self.op.code.tensors:
             value = self.args[at]
             if type(value) is tuple:
@@ -101,7 +101,7 @@ def find(op: Operator) -> Rule | None:
 # Elements.
 
 
-@rule_for("complex polar isclose")
+@rule_for("complex polar isclose _standard_gamma_grad _dirichlet_grad")
 def _pointwise(call: Call) -> Any:
     tensors = tensors_in(call.examples)
     if len(tensors) > 1:
@@ -130,8 +130,8 @@ def _promote_as_examples(call: Call) -> None:
 
 
 @rule_for(
-    "fill.Scalar zero _check_indices _check_divisor alias detach _conj _neg_view view_as_real "
-    "view_as_complex"
+    "fill.Scalar zero _check_indices _check_divisor _check_factorisation alias detach lift_fresh "
+    "_conj _neg_view view_as_real view_as_complex"
 )
 def _unchanged(call: Call) -> Any:
     return call.run()
@@ -197,6 +197,13 @@ def _over_everything(call: Call) -> Any:
     whole = _padded(call.args[0], 1, 2)
     reduce = getattr(aten, call.op.name)
     return reduce(whole, tuple(range(1, whole.ndim)), dtype=call.get("dtype"))
+
+
+@rule_for("flip")
+def _flip(call: Call) -> Any:
+    ndim = call.examples[0].ndim
+    dims = _shifted(call.get("dims"), ndim)
+    return call.run(dims=dims if ndim else ())
 
 
 @rule_for("cat stack")
@@ -312,7 +319,51 @@ def _product(call: Call) -> Any:
     return left @ right
 
 
-@rule_for("linear")
+@rule_for("_search")
+def _search(call: Call) -> Any:
+    sequence, values = call.examples[:2]
+    if not sequence.ndim or not isinstance(values, Tensor):
+        return NotImplemented
+    if sequence.ndim == 1 and not call.batched[0]:
+        return call.run()
+    call.batch_all()
+    if sequence.ndim == 1:
+        call.args[1] = call.args[1].reshape(call.size, values.numel())
+    return call.run().view((call.size, *values.shape))
+
+
+@rule_for("linear isin.Tensor_Tensor _pivots_to_order")
 def _leading_dims_of_first(call: Call) -> Any:
     """The first operand takes any leading dimensions."""
     return call.run() if call.only_first_is_batched and call.examples[0].ndim else NotImplemented
+
+
+@rule_for("convolution")
+def _merged_with_own_batch(call: Call) -> Any:
+    example = call.examples[0]
+    if not call.only_first_is_batched or example.ndim != call.examples[1].ndim:
+        return NotImplemented
+    result = call.run(input=call.args[0].flatten(0, 1))
+    return result.view((call.size, len(example), *result.shape[1:]))
+
+
+@rule_for(
+    "_invert _cholesky linalg_det _cofactors linalg_slogdet linalg_eigh linalg_eigvalsh linalg_eig "
+    "linalg_eigvals linalg_matrix_exp _lu_factor _ldl_factor linalg_svd linalg_svdvals _qr geqrf "
+    "_solve_triangular"
+)
+def _matrices(call: Call) -> Any:
+    """Matrices whose leading dimensions broadcast."""
+    if any(tensor.ndim < 2 for tensor in tensors_in(call.examples)):
+        return NotImplemented  # The loop has the error.
+    call.align(call.rank)
+    return call.run()
+
+
+@rule_for("_solve")
+def _solve(call: Call) -> Any:
+    if (result := _matrices(call)) is NotImplemented:
+        return result
+    solution, codes = result  # There is a code for each matrix of the first operand.
+    shape = (call.size, *call.examples[0].shape[:-2])
+    return solution, codes.view(shape) if call.batched[0] else codes.expand(shape).contiguous()

@@ -127,8 +127,8 @@ def _transposed(op: Operator, args: Sequence[Any], tangents: Tangents, result: A
     if not places:
         return [None] * len(results)
 
-    def differentiate(zeros: list[Tensor]) -> list[Any]:
-        grads = dict(zip(places, map(reverse.watch, zeros)))
+    def differentiate(points: list[Tensor]) -> list[Any]:
+        grads = dict(zip(places, map(reverse.watch, points)))
         grad = tuple(map(grads.get, range(len(results)))) if derivative.has_outputs else grads[0]
         outputs, seeds = [], []
         for formula in op.formulas:
@@ -144,5 +144,8 @@ def _transposed(op: Operator, args: Sequence[Any], tangents: Tangents, result: A
                             seeds.append(pair[1])
         return reverse.last_pull_back(outputs, list(grads.values()), seeds)
 
-    found = reverse.differentiating(differentiate, [aten.zeros_like(results[at]) for at in places])
+    # Any point will do. Some formulas split a gradient by its sign, and so are flat at zero; those
+    # for several results may check that the gradients fit together, as zeros always do.
+    point = aten.zeros_like if derivative.has_outputs else aten.ones_like
+    found = reverse.differentiating(differentiate, [point(results[at]) for at in places])
     return list(map(dict(zip(places, found)).get, range(len(results))))

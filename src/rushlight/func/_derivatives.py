@@ -10,7 +10,7 @@ from rushlight._capture import backward as passes
 from rushlight._core.custom import stand_in_for
 from rushlight._core.overloads import aten
 from rushlight._core.pytree import TreeSpec, tree_flatten, tree_map
-from rushlight._core.state import local
+from rushlight._core.state import local, settle_all
 from rushlight._core.tensor import Tensor
 from rushlight._transforms import forward, reverse
 
@@ -111,6 +111,7 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
         outputs, out_spec = _tensors(output, "the output of vjp's function")
         if not all(x.dtype.is_inexact for x in outputs):
             raise RuntimeError("vjp: All outputs of f must be floating-point or complex Tensors")
+        settle_all("vjp")
         edges = [x._edge("vjp") if local.transforms[-1].owns(x) else None for x in outputs]
         roots = [edge and stand_in_for(edge) for edge in edges]
         return list(map(reverse.unwrapped, outputs)), out_spec, aux, roots, targets

@@ -132,7 +132,7 @@ def stack_module_state(models: Sequence[Any]) -> tuple[dict[str, Tensor], dict[s
 
 
 def replace_all_batch_norm_modules_(root: Any) -> Any:
-    """Make every batch norm in `root` keep no running statistics, which transforms cannot update."""
+    """Make every batch norm in `root` keep no running statistics, which vmap cannot update."""
     for module in root.modules():
         if isinstance(module, rushlight.nn.modules.batchnorm._BatchNorm):
             module.running_mean = module.running_var = module.num_batches_tracked = None
