@@ -16,6 +16,7 @@ from rushlight._core.tensor import Tensor, wrap
 
 DEFAULT_SEED = 67280421310721
 _WORDS = 624
+_FEW = 1024  # For fewer words than this, the checks in NumPy's `integers` cost more than a copy.
 # PyTorch's state: seed, words left, seeded, position, the words as 64 bits each, then the cached
 # normal between two unused doubles, its validity, and a cache of floats that is never used.
 _STATE = struct.Struct(f"<QiiQ{_WORDS}Qdddi4xf?3x")
@@ -38,13 +39,17 @@ class Generator:
         self._bits.state = np.random.RandomState(seed % 2**32).get_state(legacy=False)  # type: ignore[assignment]
         self.cached_normal: float | None = None
 
-    def words(self, size: Any) -> np.ndarray:
+    def words(self, count: int) -> np.ndarray:
         """Draw 32-bit words. For array kernels, which run in program order."""
-        return self.stream.integers(1 << 32, size=size, dtype=np.uint32)
+        if count < _FEW:
+            return self._bits.random_raw(count).astype(np.uint32)
+        return self.stream.integers(1 << 32, size=count, dtype=np.uint32)
 
-    def double_words(self, size: Any) -> np.ndarray:
+    def double_words(self, count: int) -> np.ndarray:
         """Draw 64-bit words, each from two of the stream with the high half first."""
-        return self.stream.integers(1 << 64, size=size, dtype=np.uint64)
+        if count < _FEW // 4:
+            return self.words(2 * count).astype(">u4").view(">u8").astype(np.uint64)
+        return self.stream.integers(1 << 64, size=count, dtype=np.uint64)
 
     def manual_seed(self, seed: int) -> Generator:
         seed = int(seed)

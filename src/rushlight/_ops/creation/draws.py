@@ -41,12 +41,16 @@ def random_bits(size: Shape, wide: bool, generator: Any, device: Device | None) 
 @random_bits.kernel_factory
 def _bits_kernel(result: Spec, size: Shape, wide: bool, *_: Any) -> Any:
     draw, dtype = Generator.double_words if wide else Generator.words, result.dtype.numpy
-    return lambda size, wide, generator, _: draw(generator or default_generator, size).view(dtype)
+
+    def run(size: Shape, wide: bool, generator: Generator | None, _: Any) -> np.ndarray:
+        return draw(generator or default_generator, result.numel).view(dtype).reshape(size)
+
+    return run
 
 
 def draw_doubles(generator: Generator, size: Any) -> np.ndarray:
     """Return float64 uniforms in [0, 1), for kernels."""
-    return (generator.double_words(size) & (2**53 - 1)) * 2.0**-53
+    return (generator.double_words(math.prod(size)).reshape(size) & (2**53 - 1)) * 2.0**-53
 
 
 @primitive(

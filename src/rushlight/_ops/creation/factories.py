@@ -77,7 +77,7 @@ def _keywords(options: Sequence[Any]) -> dict[str, Any]:
 @composite(
     f"empty_strided(SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor",
     samples=lambda make: [([2, 3], [1, 2]), ([2, 2], [5, 2])],
-    tags="nondeterministic_bitwise",
+    tags="core nondeterministic_bitwise",
 )
 def empty_strided(size: Shape, stride: Shape, *options: Any) -> Tensor:
     """Return an uninitialised tensor with the given strides."""
@@ -185,6 +185,7 @@ def empty_like(self: Tensor, *options: Any) -> Tensor:
     f"full_like(Tensor self, Scalar fill_value, *, {OPTIONS}, {FORMAT}) -> Tensor",
     variants="function",
     samples=lambda make: [(make(2, 3).t(), 1)],
+    tags="core",
 )
 def full_like(self: Tensor, fill_value: Any, *options: Any) -> Tensor:
     """Return a tensor of `fill_value` with the shape, dtype and layout of `input`."""

@@ -16,7 +16,9 @@ from rushlight._ops.creation.factories import OPTIONS, empty_strided, full, new_
 from rushlight._ops.declare import composite, fused
 
 
-@composite(f"scalar_tensor(Scalar s, *, {OPTIONS}) -> Tensor", samples=lambda make: [(2,)])
+@composite(
+    f"scalar_tensor(Scalar s, *, {OPTIONS}) -> Tensor", samples=lambda make: [(2,)], tags="core"
+)
 def scalar_tensor(s: Any, dtype: DType | None, *options: Any) -> Tensor:
     """Return a 0-dim tensor, of the default dtype unless another is given."""
     return full.code.boxed((), s, dtype or dtypes.defaults.floating, *options)

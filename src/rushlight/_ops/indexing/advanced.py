@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.plans import Plan, decompose
 from rushlight._core.spec import Spec, broadcast_shapes
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, wrap
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.indexing.along import INDEX_DTYPES, check_bounds, distinct_index, sample_index
 from rushlight._ops.indexing.lookup import put_, take
+from rushlight._ops.shapes.copies import is_bare
 
 Indices = Sequence[Tensor | None]
 MASK_DTYPES = (dtypes.bool, dtypes.uint8)
@@ -89,6 +95,36 @@ def _lookup(self: Tensor, indices: Indices) -> tuple[Tensor, tuple[Tensor, ...]]
 def index(self: Tensor, indices: Indices) -> Tensor:
     """Return `input[indices]`, where None stands for a whole dimension."""
     return take.code.boxed(*_lookup(self, indices))
+
+
+def _index_plan(spec: Spec, index_specs: Sequence[Spec | None]) -> Plan:
+    """Let NumPy check and look up in one call. The decomposition words any error."""
+    general = functools.partial(decompose, index)
+    dims = [dim for dim, each in enumerate(index_specs) if each is not None]
+    given = [each for each in index_specs if each is not None]
+    usable = (*INDEX_DTYPES, dtypes.bool)
+    if not (
+        given and is_bare(spec) and all(is_bare(x) and x.dtype in usable and x.ndim for x in given)
+    ):
+        return general
+    takes = spec.contiguous and len(given) == 1 and given[0].dtype is not dtypes.bool
+    spec_of = functools.lru_cache(8)(spec.new)
+
+    def plan(self: Tensor, indices: Any) -> Tensor:
+        try:
+            if takes and dims[0] < spec.ndim:
+                array = self._array.take(indices[dims[0]]._array, dims[0])
+            else:
+                key = tuple([slice(None) if x is None else x._array for x in indices])
+                array = np.ascontiguousarray(self._array[key])
+        except IndexError:
+            return general(self, indices)
+        return wrap(array, spec_of(array.shape)) if array.size else general(self, indices)
+
+    return plan
+
+
+index.make_plan = _index_plan
 
 
 @index.derivative("self")

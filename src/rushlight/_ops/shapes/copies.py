@@ -51,6 +51,11 @@ def _new_copy(result: Spec, self: Spec, *_: Any) -> Callable[..., np.ndarray]:
     return run
 
 
+def is_bare(spec: Spec) -> bool:
+    """Return whether a tensor's array holds its values as they are, for NumPy to use directly."""
+    return spec.device is CPU and not (spec.conj or spec.neg)
+
+
 def check_distinct_elements(self: Spec) -> None:
     if self.overlaps_itself:
         raise RuntimeError(

@@ -88,7 +88,7 @@ def _point_at(self: Tensor, storage: Storage, spec: Spec, offset: int) -> Tensor
     f"resize_(Tensor(a!) self, SymInt[] size, *, {FORMAT}) -> Tensor(a!)",
     variants="method",
     samples=lambda make: [(make(2, 3), [2, 2]), (make(2, 3), [6])],
-    tags=_TAGS,
+    tags=f"core {_TAGS}",
 )
 def resize_(self: Tensor, size: Shape, memory_format: MemoryFormat | None) -> Tensor:
     """Give this tensor a new shape over its memory. Elements that it gains are not initialised."""
@@ -110,7 +110,7 @@ def resize_(self: Tensor, size: Shape, memory_format: MemoryFormat | None) -> Te
 def resize_as_(self: Tensor, the_template: Tensor, memory_format: MemoryFormat | None) -> Tensor:
     """Resize this tensor to the shape of another."""
     if memory_format is not None and memory_format.name == "preserve_format":
-        memory_format = format_of([the_template])
+        memory_format = format_of([the_template._spec])
     return resize_.body(self, the_template._spec.shape, memory_format)
 
 
@@ -132,6 +132,10 @@ def _memory_of(source: Any, self: Tensor) -> Storage:
     if getattr(source, "dtype", self.dtype) is not self.dtype:
         raise RuntimeError(f"cannot set a tensor of {self.dtype} to a source of {source.dtype}")
     if isinstance(source, Tensor):
+        if local.grad_enabled and source.requires_grad:
+            raise NotImplementedError(
+                "the derivative of set_ is not implemented; detach the source"
+            )
         source._settle("set_()")
         return source._shared_storage()
     if not hasattr(source, "untyped"):

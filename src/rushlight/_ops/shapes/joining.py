@@ -6,11 +6,19 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rushlight._core import devices, dtypes
+from rushlight._core.arguments import specs_of
+from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
+from rushlight._core.plans import Plan, decompose
 from rushlight._core.spec import Spec, wrap_dim
-from rushlight._core.tensor import Tensor
+from rushlight._core.storage import allocate
+from rushlight._core.tensor import Tensor, wrap
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.shapes.copies import is_bare
+from rushlight._ops.shapes.views import unsqueeze
 
 
 def _is_ignored(spec: Spec) -> bool:
@@ -18,45 +26,75 @@ def _is_ignored(spec: Spec) -> bool:
     return spec.shape == (0,)
 
 
-def format_of(tensors: Sequence[Tensor]) -> devices.MemoryFormat | None:
+def format_of(specs: Sequence[Spec]) -> devices.MemoryFormat | None:
     """Return the channels-last format that all the tensors have, if they have one."""
-    last = devices.channels_last_3d if tensors[0].ndim == 5 else devices.channels_last
-    return last if all(not x.is_contiguous() and x.is_contiguous(last) for x in tensors) else None
+    last = devices.channels_last_3d if specs[0].ndim == 5 else devices.channels_last
+    return last if all(not x.contiguous and x.is_contiguous_in(last) for x in specs) else None
+
+
+def _joined(specs: Sequence[Spec], dim: int) -> Spec:
+    """Check the operands of `cat`, and return the spec of its result."""
+    if not specs:
+        raise ValueError("expected a non-empty list of Tensors")
+    if any(not spec.ndim for spec in specs):
+        raise RuntimeError("zero-dimensional tensors cannot be concatenated")
+    dtype = functools.reduce(dtypes.promote_types, [spec.dtype for spec in specs])
+    pieces = [spec for spec in specs if not _is_ignored(spec)]
+    if not pieces:
+        return specs[0].new((0,), dtype)
+    first = pieces[0].shape
+    dim = wrap_dim(dim, len(first))
+    before, after = first[:dim], first[dim + 1 :]
+    for shape in dict.fromkeys(piece.shape for piece in pieces):
+        if len(shape) != len(first) or shape[:dim] != before or shape[dim + 1 :] != after:
+            raise RuntimeError(
+                f"Sizes of tensors must match except in dimension {dim}, "
+                f"got {list(first)} and {list(shape)}"
+            )
+    if any(piece.device is not pieces[0].device for piece in pieces):
+        raise RuntimeError("expected all tensors to be on the same device, got meta and cpu")
+    result = pieces[0].new((*before, sum([piece.shape[dim] for piece in pieces]), *after), dtype)
+    layout = format_of(pieces)
+    return result if layout is None else result.like(None, layout)
 
 
 @fused(
     "cat(Tensor[] tensors, int dim=0) -> Tensor",
     aliases="concat concatenate",
-    samples=lambda make: [([make(2, 3), make(2, 1), make(0)], -1), ([make(3)],)],
+    samples=lambda make: [([make(2, 3), make(2, 1), make(0)], -1), ([make(3), make(2)],)],
     tags="core",
 )
 def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
     """Join tensors along an existing dimension."""
-    if not tensors:
-        raise ValueError("expected a non-empty list of Tensors")
-    if any(not tensor.ndim for tensor in tensors):
-        raise RuntimeError("zero-dimensional tensors cannot be concatenated")
-    dtype = functools.reduce(dtypes.promote_types, [tensor.dtype for tensor in tensors])
+    spec = _joined(specs_of(tensors), dim)
+    result = aten.empty_strided(spec.shape, spec.strides, dtype=spec.dtype, device=spec.device)
     pieces = [tensor for tensor in tensors if not _is_ignored(tensor._spec)]
-    if not pieces:
-        return tensors[0].new_empty(0, dtype=dtype)
-    shape = list(pieces[0].shape)
-    dim = wrap_dim(dim, len(shape))
-    for piece in pieces:
-        if piece.ndim != len(shape) or any(
-            n != m for at, (n, m) in enumerate(zip(piece.shape, shape)) if at != dim
-        ):
-            raise RuntimeError(
-                f"Sizes of tensors must match except in dimension {dim}, "
-                f"got {shape} and {list(piece.shape)}"
-            )
-    sizes = [piece.shape[dim] for piece in pieces]
-    shape[dim] = sum(sizes)
-    layout = format_of(pieces)
-    result = aten.empty(shape, dtype=dtype, device=pieces[0].device, memory_format=layout)
-    for place, piece in zip(result.split_with_sizes(sizes, dim), pieces):
-        place.copy_(piece)
+    if pieces:
+        sizes = [piece.shape[dim] for piece in pieces]
+        for place, piece in zip(result.split_with_sizes(sizes, dim), pieces):
+            place.copy_(piece)
     return result
+
+
+def _concatenating(op: Operator, result: Spec, specs: Sequence[Spec], dim: int, key: Any) -> Plan:
+    """Return a plan in which one NumPy call copies all the pieces, each indexed by `key`."""
+    if not all(is_bare(x) and x.dtype is result.dtype and not _is_ignored(x) for x in specs):
+        return functools.partial(decompose, op)
+
+    def plan(tensors: Sequence[Tensor], _: int) -> Tensor:
+        array = allocate(result)
+        np.concatenate([tensor._array[key] for tensor in tensors], dim, array)
+        return wrap(array, result)
+
+    return plan
+
+
+def _cat_plan(specs: Sequence[Spec], dim: int) -> Plan:
+    result = _joined(specs, dim)
+    return _concatenating(cat, result, specs, dim, ...)
+
+
+cat.make_plan = _cat_plan
 
 
 @cat.derivative("tensors")
@@ -83,6 +121,16 @@ def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
     return cat.body([tensor.unsqueeze(dim) for tensor in tensors], dim)
 
 
+def _stack_plan(specs: Sequence[Spec], dim: int) -> Plan:
+    if len({spec.shape for spec in specs}) != 1:
+        return functools.partial(decompose, stack)
+    pieces = {spec: unsqueeze.body(spec, dim).spec for spec in set(specs)}
+    result = _joined([pieces[spec] for spec in specs], dim)
+    new_axis = (slice(None),) * (dim % result.ndim) + (None,)
+    return _concatenating(stack, result, specs, dim, new_axis)
+
+
+stack.make_plan = _stack_plan
 stack.derivative("tensors")(lambda grad, dim: grad.unbind(dim))
 
 

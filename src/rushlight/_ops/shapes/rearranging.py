@@ -166,7 +166,7 @@ def constant_pad_nd(self: Tensor, pad: Ints, value: Any) -> Tensor:
         kept = kept if length == shape[dim] else kept.narrow(dim, max(-before, 0), length)
         shape[dim] += before + after
         inside.append((dim, max(before, 0), length))
-    layout = format_of([self])
+    layout = format_of([self._spec])
     result = aten.empty(shape, dtype=self.dtype, device=self.device, memory_format=layout)
     place = result.fill_(value)
     for dim, start, length in inside:
