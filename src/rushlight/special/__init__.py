@@ -1,6 +1,6 @@
 """Special functions. The rarer ones are computed by SciPy, which is imported when they run."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rushlight._core import registry as _registry
 from rushlight._core.overloads import aten as _aten
@@ -31,3 +31,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if TYPE_CHECKING:
+    from rushlight._stubs.special import *  # noqa: F403

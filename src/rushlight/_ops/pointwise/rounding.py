@@ -198,7 +198,7 @@ def remainder(self: Any, other: Any) -> Tensor:
     return _floor_mod(self, _divisor(self, other))
 
 
-@fused("fmod.Tensor(Tensor self, Tensor other) -> Tensor", **_DIVISION)
+@fused("fmod.Tensor(Tensor self, Tensor other) -> Tensor", **_DIVISION | {"numbers": "other"})
 def fmod(self: Any, other: Any) -> Tensor:
     """Return what truncating division leaves, which has the sign of `input`."""
     return _trunc_mod(self, _divisor(self, other))
