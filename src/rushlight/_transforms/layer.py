@@ -181,6 +181,8 @@ class Layer:
         if (wrappers := scopes.wrappers.get(self.level)) is not None:
             wrappers.add(weakref.ref(wrapper, wrappers.discard))
 
+    _track = track
+
     def become(self, tensor: Tensor, wrapper: Tensor) -> Tensor:
         """Turn `tensor` into an alias of one of this layer's wrappers, with no history."""
         tensor._array, tensor._spec = wrapper._array, wrapper._spec
