@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._capture.native_calls import reporting_failure
+from rushlight._capture.native_calls import compiling
 from rushlight._capture.paths import Step
 from rushlight._capture.replay import replay
 from rushlight._capture.segment import Segment, picker
@@ -33,17 +35,32 @@ class Tree:
     def __init__(self) -> None:
         self.programs = 0  # Ever compiled.
         self.learned = 0  # Steps ever added.
-        self.native_runs = 0
+        self.native_runs = self.eager_runs = 0
         self.clear()
 
     def clear(self) -> None:
         self.root = Step()
+        # Shadows of the newest paths. Tracing a path again would take as long as it first did.
+        self.shadows: collections.deque[Shadow] = collections.deque(maxlen=4)
         self.limits = (self.learned + MAX_STEPS, self.programs + MAX_PROGRAMS)
 
     def start(self) -> Step:
         if self.learned > self.limits[0] or self.programs > self.limits[1]:
             self.clear()
         return self.root
+
+    def shadow_at(self, step: Step) -> Shadow:
+        """Return a shadow that is the caller's alone, until it is put back in `shadows`."""
+        others = []
+        with contextlib.suppress(IndexError):
+            while not (shadow := self.shadows.pop()).advance_to(step):
+                others.append(shadow)
+            self.shadows.extend(others[::-1])
+            return shadow
+        self.shadows.extend(others[::-1])
+        shadow = Shadow(step.root)
+        shadow.advance_to(step)
+        return shadow
 
     @property
     def visits_to_compile(self) -> int:
@@ -67,9 +84,9 @@ class Exits:
         self.visits[alive] = self.visits.get(alive, 0) + 1
         if self.visits[alive] < tree.visits_to_compile:
             return None
-        shadow, segment = Shadow(step.path()[0].parent), None  # type: ignore[arg-type]
-        with reporting_failure():
-            shadow.advance_to(step)
+        segment = None
+        with compiling():
+            shadow = tree.shadow_at(step)
             live = [at for at, is_alive in zip(self.deferred, alive) if is_alive]
             # The wrappers of transforms exist only in Python.
             if all(shadow.tensors[at]._spec.plain for at in live):
@@ -91,7 +108,9 @@ class Exits:
             replay(step.path(), tensors, floats)
             raise
         if segment is None or not segment.accepts(tensors):
-            replay(step.path(), tensors, floats)
+            tree.eager_runs += 1
+            # While the first paths are being learned, kernels for single calls would be wasted.
+            replay(step.path(), tensors, floats, warming=tree.eager_runs <= 4)
             return None
         outputs = segment.compute(tensors, floats)
         segment.bind(tensors, outputs, floats)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -28,11 +29,18 @@ class CompileWarning(RuntimeWarning):
 
 
 @contextlib.contextmanager
-def reporting_failure() -> Iterator[None]:
+def compiling() -> Iterator[None]:
+    """Turn a failure into a warning. Also pause the cycle collector, which would find nothing to
+    free among a compiler's many objects, and take a third of the time looking."""
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         yield
     except Exception as error:
         warnings.warn(f"compiling failed, so this runs eagerly: {error!r}", CompileWarning, 2)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def writes_are_private(written: Sequence[Tensor], tensors: Sequence[Tensor]) -> bool:
@@ -96,7 +104,7 @@ def compile_call(function: Function, args: Sequence[Any], otherwise: Function, l
             return None  # The eager call raises this again.
         if not _checks_can_come_late(trace.graph):
             return None
-        with reporting_failure():
+        with compiling():
             program = Program(trace.graph, [tensor._spec for tensor in trace.outputs])
             if any(phase.chains for phase in program.phases):
                 return _Source(trace, program, otherwise).define(len(args), label)

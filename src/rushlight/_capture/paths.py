@@ -55,12 +55,13 @@ class Step:
 
     __slots__ = (
         "args", "at_once", "checks", "context", "exits", "floats", "grad_enabled", "guards",
-        "leaves", "new_specs", "next", "only_result", "op", "parent", "requires_grad", "result", "role",
+        "leaves", "new_specs", "next", "only_result", "op", "parent", "requires_grad", "result", "role", "root",
         "shares", "size", "writes", "writes_now",
     )  # fmt: skip
 
     def __init__(self, parent: Step | None = None, op: Operator | None = None) -> None:
         self.parent, self.op = parent, op
+        self.root: Step = parent.root if parent else self
         self.next: dict[Any, Any] = {}
         self.exits: Any = None  # How recordings that end here are run.
         # Of the whole path so far: its tensors, a bit for each that requires grad, and whether it

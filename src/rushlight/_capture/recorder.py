@@ -13,7 +13,7 @@ from typing import Any
 
 from rushlight._capture.exits import Exits, Tree
 from rushlight._capture.paths import FloatSlot, Role, Slot, Step, fill
-from rushlight._capture.shadow import NeedsOperand, Shadow
+from rushlight._capture.shadow import NeedsOperand
 from rushlight._core import plans
 from rushlight._core.arguments import map_tensors, tensors_in
 from rushlight._core.devices import CPU
@@ -65,7 +65,6 @@ class Recording(Deferred):
         self.floats: list[float] = []
         self.context: tuple[Any, ...] = ()  # The transforms, whose work a replay skips too.
         self.in_flight: Sequence[Any] = ()
-        self.shadow: Shadow | None = None
         self.lock = threading.RLock()
 
     def admit(self, tensor: Any) -> int:
@@ -214,17 +213,14 @@ class Recording(Deferred):
         if floats:
             step.args = _map_floats(op, step.args, lambda _: FloatSlot(next(numbers)))
         self.tree.learned += 1
-        shadow, self.shadow = self.shadow, None
         try:
-            if shadow is None or not shadow.advance_to(at):
-                shadow = Shadow(step.path()[0].parent)  # type: ignore[arg-type]
-                shadow.advance_to(at)
+            shadow = self.tree.shadow_at(at)
             shadow.learn(step)
         except NeedsOperand:
             return _refusal(at, _FLUSH_FIRST)
         except Exception as error:  # If the arguments are wrong, the real call says so.
             return _refusal(at, str(error))
-        self.shadow = shadow
+        self.tree.shadows.append(shadow)
         return step
 
     def _follow(
@@ -290,7 +286,6 @@ class Recording(Deferred):
             self.step, self.slots, self.floats = _BUSY, {}, []
             self.in_flight = tensors = list(slots)
             slots.clear()
-            self.shadow = None
             try:
                 if step.exits is None:
                     step.exits = Exits(step)

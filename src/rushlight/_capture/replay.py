@@ -14,13 +14,15 @@ from rushlight._core.tensor import Tensor
 from rushlight._core.wrapped import Wrapped
 
 
-def replay(path: Sequence[Step], tensors: list[Any], floats: Sequence[float]) -> None:
+def replay(
+    path: Sequence[Step], tensors: list[Any], floats: Sequence[float], warming: bool = False
+) -> None:
     """Give each deferred tensor its real fields. `tensors` lets go of each after its last use."""
     calls = [step for step in path if step.op is not None]
     last_use = {
         slot: step for step in calls for slot in (*slots_in(step.args), *slots_in(step.result))
     }
-    with local.plain(flushing=True):
+    with local.plain(flushing=True, warming=warming):
         for step in path:
             if step.leaves is not None:
                 release_wrappers(step.leaves, tensors)

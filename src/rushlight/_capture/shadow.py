@@ -47,7 +47,7 @@ class Shadow:
         """Catch up with `target`. Returns False if this shadow has gone down another branch."""
         steps, step = [], target
         while step is not self.step:
-            if step.parent is None:
+            if step.parent is None or step.size < self.step.size:
                 return False
             steps.append(step)
             step = step.parent

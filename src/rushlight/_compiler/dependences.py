@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from rushlight._compiler.walks import Walk, may_overlap
-
-# Past this many separate writes to a buffer, the next one orders them all, to keep the search short.
-_MAX_WRITES = 160
+from rushlight._compiler.walks import Footprints, Walk
 
 
 class Use(NamedTuple):
@@ -16,33 +14,31 @@ class Use(NamedTuple):
     walk: Walk
     writes: bool
     tag: Any = None  # For the caller.
-    covers_all: bool = False
 
 
 def find_conflicts(steps: Iterable[Sequence[Use]]) -> list[tuple[Use, Use]]:
     """Return the pairs of uses, earlier first, whose order matters. Others follow from them."""
-    conflicts = []
-    history: dict[Any, tuple[list[Use], list[Use]]] = {}
+    by_buffer: dict[Any, list[Use]] = collections.defaultdict(list)
     for uses in steps:
-        for use in sorted(uses, key=lambda use: use.writes):
-            reads, writes = history.setdefault(use.walk.buffer, ([], []))
-            if use.writes and len(writes) >= _MAX_WRITES:
-                use = use._replace(covers_all=True)
-            for earlier in (*writes, *reads) if use.writes else writes:
-                if earlier.step is not use.step and _conflict(earlier, use):
-                    conflicts.append((earlier, use))
-            if use.writes and (use.covers_all or _replaces(use, writes)):
-                reads[:] = [] if use.covers_all else [r for r in reads if r.walk != use.walk]
-                writes.clear()
-            (writes if use.writes else reads).append(use)
+        for use in uses:
+            by_buffer[use.walk.buffer].append(use)
+    conflicts: list[tuple[Use, Use]] = []
+    for uses in by_buffer.values():
+        count = sum([use.writes for use in uses])
+        if count == 1 and uses[0].writes:  # Nearly every buffer is filled once, and then read.
+            conflicts += [(uses[0], use) for use in uses[1:] if use.step is not uses[0].step]
+        elif count:
+            conflicts += _conflicts_in_buffer(uses)
     return conflicts
 
 
-def _conflict(earlier: Use, later: Use) -> bool:
-    if earlier.covers_all or later.covers_all or earlier.walk == later.walk:
-        return True
-    return may_overlap(earlier.walk, later.walk)
-
-
-def _replaces(use: Use, writes: Sequence[Use]) -> bool:
-    return all(earlier.walk == use.walk and not earlier.covers_all for earlier in writes)
+def _conflicts_in_buffer(uses: Sequence[Use]) -> list[tuple[Use, Use]]:
+    reads, writes, conflicts = Footprints(), Footprints(), []
+    for use in uses:
+        # Whatever conflicts with a use that this write repeats will conflict with the write.
+        earlier = writes.overlapping(use.walk, remove_equal=use.writes)
+        if use.writes:
+            earlier += reads.overlapping(use.walk, remove_equal=True)
+        conflicts += [(other, use) for other in earlier if other.step is not use.step]
+        (writes if use.writes else reads).add(use.walk, use)
+    return conflicts

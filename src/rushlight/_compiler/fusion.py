@@ -62,7 +62,7 @@ def _memory_order(statement: Statement) -> Sequence[int]:
         anchor = max(loops.loads_of(statement), key=size, default=anchor)
         if size(anchor) < math.prod(shape):
             return range(len(shape))
-    return sorted(range(len(shape)), key=lambda at: -anchor.strides[at])
+    return tuple(sorted(range(len(shape)), key=lambda at: -anchor.strides[at]))
 
 
 def _reduced_pattern(target: Walk) -> Dims:
@@ -83,7 +83,7 @@ class Group:
         self.item, self.level = item, 0
         self.merged_into: Group | None = None
         self.members = [item] if isinstance(item, Member) else []
-        self.cuts: set[int] = set()
+        self.cuts: frozenset[int] = frozenset()
         self.loads: set[Walk] = set()
         self.reduced: Dims | None = None
         if isinstance(item, Member):
@@ -103,12 +103,15 @@ class Group:
         """Merge with `others`, if one kernel can hold them all."""
         groups = [self, *others]
         patterns = {group.reduced for group in groups} - {None}
-        cuts = set().union(*[group.cuts for group in groups])
+        cuts = self.cuts.union(*[group.cuts for group in groups])
         members = [member for group in groups for member in group.members]
         loads = set().union(*[group.loads for group in groups]) - {self.members[0].target}
         if len(patterns) > 1 or len(members) > _MAX_STATEMENTS or extents_of(cuts) is None:
             return False
-        if sum(any(stride for _, stride in walk.dims) for walk in loads) > _MAX_LOADS:
+        if (
+            len(loads) > _MAX_LOADS
+            and sum(any(s for _, s in walk.dims) for walk in loads) > _MAX_LOADS
+        ):
             return False
         self.cuts, self.members, self.loads = cuts, members, loads
         self.reduced = next(iter(patterns), None)
@@ -150,7 +153,7 @@ def _is_point_for_point(earlier: Use, later: Use) -> bool:
         return False
     if earlier.walk != later.walk or earlier.walk.lookups or first.indices or second.indices:
         return False
-    if earlier.covers_all or later.covers_all or first.points != second.points:
+    if first.points != second.points:
         return False
     return all(use.step.item.is_pointwise for use in (earlier, later) if use.writes)
 

@@ -95,7 +95,7 @@ class Pointer:
 def _pointer(walk: Walk, writes: bool, dims: Sequence[tuple[int, int]]) -> Pointer:
     """`dims` describes `walk` with the kernel's outer loop first."""
     rows, step = dims[0][0], dims[0][1] * walk.dtype.itemsize
-    banded = step and within_period(walk._replace(dims=tuple(dims)), rows * step, 0)[1] <= step
+    banded = step and within_period(walk._replace(dims=tuple(dims[1:])), rows * step)[1] <= step
     return Pointer(walk, writes, step, rows * step if banded else None)
 
 

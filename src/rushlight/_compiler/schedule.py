@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 from collections.abc import Sequence
 
 from rushlight._compiler.dependences import Use, find_conflicts
@@ -46,6 +47,7 @@ class Phase:
     chains: list[Chain] = dataclasses.field(default_factory=list)
 
 
+_writes = operator.attrgetter("writes")
 Neighbours = dict[Kernel, dict[Kernel, bool]]  # With whether the two can share a chain.
 
 
@@ -81,10 +83,12 @@ def schedule(kernels: Sequence[Kernel], cores: int) -> list[Phase]:
 def _neighbours(kernels: Sequence[Kernel]) -> tuple[Neighbours, Neighbours]:
     before: Neighbours = {kernel: {} for kernel in kernels}
     after: Neighbours = {kernel: {} for kernel in kernels}
-    uses = ([Use(k, p.walk, p.writes, p.period) for p in k.pointers] for k in kernels)
+    uses = (
+        [Use(k, p.walk, p.writes, p.period) for p in sorted(k.pointers, key=_writes)]
+        for k in kernels
+    )
     for first, second in find_conflicts(uses):
         aligned = first.tag is not None and first.tag == second.tag
-        aligned = aligned and not (first.covers_all or second.covers_all)
         aligned = aligned and before[second.step].get(first.step, True)
         before[second.step][first.step] = after[first.step][second.step] = aligned
     return before, after

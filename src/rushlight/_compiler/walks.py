@@ -7,10 +7,10 @@ point exactly if their walks are equal.
 
 from __future__ import annotations
 
+import functools
 import itertools
-import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rushlight._compiler.loops import Access, Buffer, Operand
 from rushlight._core.dtypes import DType
@@ -28,18 +28,28 @@ class Walk(NamedTuple):
     @property
     def bounds(self) -> tuple[int, int]:
         """The first byte touched, and the one after the last."""
-        reach = sum([(extent - 1) * stride for extent, stride in (*self.dims, *self.lookups)])
-        return self.offset * self.dtype.itemsize, (self.offset + reach + 1) * self.dtype.itemsize
+        size = self.dtype.itemsize
+        return self.offset * size, (self.offset + _span(self.dims + self.lookups)) * size
 
     def strides(self, extents: Sequence[int]) -> tuple[int, ...]:
         """Return the stride for each of a set of loops that is at least as fine as `dims`."""
-        dims, strides, left, stride = list(self.dims), [], 1, 0
-        for extent in reversed(extents):
-            if left == 1 and dims:
-                left, stride = dims.pop()
-            strides.append(stride)
-            left, stride = left // extent, stride * extent
-        return tuple(strides[::-1])
+        return _strides(self.dims, tuple(extents))
+
+
+@functools.lru_cache(4096)
+def _strides(dims: Dims, extents: tuple[int, ...]) -> tuple[int, ...]:
+    remaining, strides, left, stride = list(dims), [], 1, 0
+    for extent in reversed(extents):
+        if left == 1 and remaining:
+            left, stride = remaining.pop()
+        strides.append(stride)
+        left, stride = left // extent, stride * extent
+    return tuple(strides[::-1])
+
+
+@functools.lru_cache(4096)
+def _span(dims: Dims) -> int:
+    return 1 + sum([(extent - 1) * stride for extent, stride in dims])
 
 
 def coalesce(dims: Iterable[tuple[int, int]]) -> Dims:
@@ -52,22 +62,28 @@ def coalesce(dims: Iterable[tuple[int, int]]) -> Dims:
     return tuple(merged)
 
 
-def walk_of(access: Access, shape: Sequence[int], order: Iterable[int] | None = None) -> Walk:
-    order = range(len(shape)) if order is None else order
-    dims = coalesce([(shape[at], access.strides[at]) for at in order])
-    return Walk(access.buffer, access.dtype, access.offset, dims, access.lookups)
+def walk_of(access: Access, shape: tuple[int, ...], order: Sequence[int] | None = None) -> Walk:
+    buffer, dtype, offset, strides, lookups = access
+    return Walk(buffer, dtype, offset, _dims(shape, strides, order), lookups)
+
+
+@functools.lru_cache(4096)
+def _dims(shape: tuple[int, ...], strides: tuple[int, ...], order: Sequence[int] | None) -> Dims:
+    return coalesce([(shape[at], strides[at]) for at in order or range(len(shape))])
 
 
 def walk_over(operand: Operand) -> Walk:
     return walk_of(operand.at(operand.spec.strides), operand.shape)
 
 
-def cuts_of(dims: Dims) -> set[int]:
+@functools.lru_cache(4096)
+def cuts_of(dims: Dims) -> frozenset[int]:
     """Return the numbers of points after which some loop must wrap around."""
-    return set(itertools.accumulate([extent for extent, _ in dims[::-1]], lambda a, b: a * b))
+    return frozenset(itertools.accumulate([extent for extent, _ in dims[::-1]], lambda a, b: a * b))
 
 
-def extents_of(cuts: Iterable[int]) -> list[int] | None:
+@functools.lru_cache(4096)
+def extents_of(cuts: frozenset[int]) -> list[int] | None:
     """Return the loops that wrap at every cut, outermost first, if there are any."""
     pairs = list(itertools.pairwise(sorted({1, *cuts})))
     if any(outer % inner for inner, outer in pairs):
@@ -75,27 +91,57 @@ def extents_of(cuts: Iterable[int]) -> list[int] | None:
     return [outer // inner for inner, outer in pairs[::-1]]
 
 
-def within_period(walk: Walk, period: int, without: int | None = None) -> tuple[int, int]:
+def within_period(walk: Walk, period: int) -> tuple[int, int]:
     """Return the range of bytes touched, modulo `period`; it ends past `period` if it wraps."""
     size = walk.dtype.itemsize
-    dims = [dim for at, dim in enumerate((*walk.dims, *walk.lookups)) if at != without]
-    reach = sum([(extent - 1) * stride * size for extent, stride in dims if stride * size % period])
     start = walk.offset * size % period
-    return start, start + reach + size
+    return start, start + _span_within(walk.dims + walk.lookups, size, period)
 
 
-def may_overlap(first: Walk, second: Walk) -> bool:
-    """Return False only if no byte is touched by both: by their bounds, or as columns of rows."""
-    (a, b), (c, d) = first.bounds, second.bounds
-    if b <= c or d <= a:
-        return False
+@functools.lru_cache(4096)
+def _span_within(dims: Dims, size: int, period: int) -> int:
+    return size * _span(tuple([dim for dim in dims if dim[1] * size % period]))
+
+
+class Footprints:
+    """The walks over one buffer, kept so that those near a given one are found quickly."""
+
+    def __init__(self) -> None:
+        # By the bit length of their span, and then by their start in units of that size.
+        self.cells: dict[int, dict[int, list[tuple[int, int, Walk, Any]]]] = {}
+
+    def add(self, walk: Walk, value: Any) -> None:
+        start, end = walk.bounds
+        scale = (end - start).bit_length()
+        self.cells.setdefault(scale, {}).setdefault(start >> scale, []).append(
+            (start, end, walk, value)
+        )
+
+    def overlapping(self, walk: Walk, remove_equal: bool = False) -> list[Any]:
+        """Return the values of the walks that may touch a byte that `walk` does."""
+        start, end = walk.bounds
+        found = []
+        for scale, cells in self.cells.items():
+            near: Any = range((start >> scale) - 1, (end >> scale) + 1)
+            for cell in (
+                cells.values() if len(near) > len(cells) else filter(None, map(cells.get, near))
+            ):
+                hits = [
+                    x
+                    for x in cell
+                    if x[0] < end and start < x[1] and (x[2] == walk or _share_columns(x[2], walk))
+                ]
+                found += [hit[3] for hit in hits]
+                if remove_equal and hits:
+                    cell[:] = [x for x in cell if x[2] != walk]
+        return found
+
+
+def _share_columns(first: Walk, second: Walk) -> bool:
+    """Return False if two walks whose bounds overlap keep to different columns of the same rows."""
     for _, stride in first.dims:
         if period := stride * first.dtype.itemsize:
             (a, b), (c, d) = within_period(first, period), within_period(second, period)
             if max(b, d) <= period and (b <= c or d <= a):
                 return False
     return True
-
-
-def count_points(dims: Dims) -> int:
-    return math.prod([extent for extent, _ in dims])

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint oracle bench
+
+# Train the example, compiled.
+demo: $(VENV)/has-examples
+	$(BIN)/python -m rushlight examples/char_gpt.py
+
+test: $(VENV)/has-test
+	$(BIN)/python -m rushlight -m pytest -q -n auto
+	$(BIN)/python -m rushlight.opcheck
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Compare with PyTorch, which these two install.
+oracle: $(VENV)/has-test $(VENV)/has-oracle
+	$(BIN)/python -m pytest -q -n auto tests/oracle
+
+bench: $(VENV)/has-oracle
+	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/calls.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
