@@ -146,15 +146,15 @@ def outcome(lib, expression, statement=""):
 
 @pytest.mark.parametrize("key", cases(KEYS))
 def test_reading(key):
-    expression = f"x[{key}], x[{key}].shape, x[{key}]._is_view()"
+    expression = f"x[{key}].tolist(), x[{key}].shape, x[{key}]._is_view()"
     assert outcome(rushlight, expression) == outcome(torch, expression)
 
 
 @pytest.mark.parametrize("key", cases(KEYS))
 def test_writing(key):
     for value in VALUES:
-        expected = outcome(torch, "x", f"x[{key}] = {value}")
-        actual = outcome(rushlight, "x", f"x[{key}] = {value}")
+        expected = outcome(torch, "x.tolist()", f"x[{key}] = {value}")
+        actual = outcome(rushlight, "x.tolist()", f"x[{key}] = {value}")
         # Where both the subscript and the value are at fault, either may be blamed.
         assert actual == expected or not (isinstance(actual, str) or isinstance(expected, str)), (
             value

@@ -264,7 +264,7 @@ def _divide(left: Any, right: Any) -> Tensor:
     return left._with(left._stored / right)
 
 
-_HANDLERS: dict[str, Callable[..., Any]] = {
+_HANDLERS: dict[str, Any] = {
     name: handler
     for names, handler in {
         "mm mv matmul __matmul__": spmm,

@@ -279,16 +279,20 @@ class TypedStorage(_Elements, metaclass=_TypedMeta):
     @classmethod
     def from_buffer(cls, *args: Any, **kwargs: Any) -> TypedStorage:
         """Return a copy of the elements in a buffer. See `UntypedStorage.from_buffer`."""
-        return cls(wrap_storage=UntypedStorage.from_buffer(*args, **kwargs, dtype=cls.dtype))
+        return cls(wrap_storage=UntypedStorage.from_buffer(*args, **{"dtype": cls.dtype, **kwargs}))
 
     @classmethod
     def from_file(cls, filename: Any, shared: bool = False, size: int = 0) -> TypedStorage:
         """Map the first `size` elements of a file."""
-        return cls(wrap_storage=UntypedStorage.from_file(filename, shared, size * cls.dtype.itemsize))
+        return cls(
+            wrap_storage=UntypedStorage.from_file(filename, shared, size * cls.dtype.itemsize)
+        )
 
 
 LEGACY_STORAGES = {
-    dtype: _TypedMeta(f"{name}Storage", (TypedStorage,), {"dtype": dtype, "__module__": "rushlight"})
+    dtype: _TypedMeta(
+        f"{name}Storage", (TypedStorage,), {"dtype": dtype, "__module__": "rushlight"}
+    )
     for dtype, name in LEGACY_NAMES.items()
 }
 globals().update({cls.__name__: cls for cls in LEGACY_STORAGES.values()})

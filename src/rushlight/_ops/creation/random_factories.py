@@ -207,8 +207,8 @@ def inverse_cdf(weights: Spec, levels: Spec) -> Spec:
 
 @inverse_cdf.kernel
 def _bisect(weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    totals = np.cumsum(weights, -1, np.float64 if weights.itemsize == 8 else np.float32)
-    totals /= totals[..., -1:]
+    totals: Any = np.cumsum(weights, -1, np.float64 if weights.itemsize == 8 else np.float32)
+    totals = totals / totals[..., -1:]
     low, high = np.zeros(levels.shape, np.int64), np.full(levels.shape, weights.shape[-1] - 1)
     for _ in range(weights.shape[-1].bit_length()):
         middle = (low + high) // 2

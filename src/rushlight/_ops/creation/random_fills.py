@@ -215,7 +215,7 @@ def random_(self: Tensor, generator: Any) -> Tensor:
 
 
 def require_all(condition: Tensor, message: str) -> None:
-    """Raise `RuntimeError` unless every element is true, without stopping a recording for good."""
+    """Raise `RuntimeError` unless every element is true."""
     aten._check_indices(condition.view(dtypes.uint8), 1, 2, message, False)
 
 

@@ -87,7 +87,10 @@ def _draw_gamma(self: np.ndarray, generator: Any) -> Any:
     return np.maximum(drawn, float(ml_dtypes.finfo(self.dtype).tiny))
 
 
-standard_gamma.derivative("self")(lambda grad, self, result: grad * gamma_slope(self, result))
+@standard_gamma.derivative("self")
+def _gamma_gradient(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
+    # Right in expectation. A rejection sampler's own draw does not move smoothly with `self`.
+    return grad * gamma_slope(self, result)
 
 
 @fused(
@@ -135,7 +138,9 @@ def _gamma_slope(self: np.ndarray, output: np.ndarray) -> Any:
 @primitive(
     "_dirichlet_grad(Tensor x, Tensor alpha, Tensor total) -> Tensor",
     variants="function",
-    samples=lambda make: [(make(3, low=0.1, high=0.9), make(3, low=1, high=2), make(3, low=3, high=4))],
+    samples=lambda make: [
+        (make(3, low=0.1, high=0.9), make(3, low=1, high=2), make(3, low=3, high=4))
+    ],
 )
 def dirichlet_slope(x: Spec, alpha: Spec, total: Spec) -> Spec:
     """Return how a beta sample moves with `alpha`, divided by `1 - x`. `total` is alpha + beta."""

@@ -61,9 +61,9 @@ def view_as_real(self: Spec) -> View:
     return View(Spec((*self.shape, 2), self.dtype.to_real(), self.device, strides, neg=self.neg))
 
 
-view_as_real.derivative("self")(
-    lambda grad: view_as_complex(grad.clone(memory_format=contiguous_format))
-)
+@view_as_real.derivative("self")
+def _as_complex(grad: Tensor) -> Tensor:
+    return view_as_complex(grad.clone(memory_format=contiguous_format))
 
 
 @view(
