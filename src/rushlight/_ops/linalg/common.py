@@ -181,5 +181,10 @@ def hermitian_samples(make: Any) -> list[tuple[Tensor]]:
     return [(positive_definite(make, 3, 3),), (positive_definite(make, 2, 2, 2),)]
 
 
+def real_only(samples: Callable[[Any], Any], *rest: Any) -> Callable[[Any], Any]:
+    """For results whose complex phase is arbitrary, so that finite differences say nothing."""
+    return lambda make: [(aten.real(A), *rest) for (A,) in samples(make)]
+
+
 def system_samples(make: Any) -> list[tuple[Tensor, Tensor]]:
     return [(regular(make, 3, 3), make(2, 3, 4)), (regular(make, 2, 3, 3), make(3, 1))]

@@ -11,6 +11,7 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
+from rushlight._ops.creation.random_fills import require_all
 from rushlight._ops.declare import primitive
 from rushlight._ops.linalg.common import (
     adjoint,
@@ -19,6 +20,7 @@ from rushlight._ops.linalg.common import (
     diagonal,
     hermitian_samples,
     matrices,
+    real_only,
     require_finite,
     square_samples,
     vectors,
@@ -31,6 +33,18 @@ def over_gaps(numerators: Tensor, values: Tensor) -> Tensor:
     on_diagonal = aten.eye(values.shape[-1], dtype=dtypes.bool, device=values.device)
     gaps = aten.where(on_diagonal, 1, values.unsqueeze(-2) - values.unsqueeze(-1))
     return aten.where(on_diagonal, 0, numerators / gaps)
+
+
+def check_phase_invariant(turn: Tensor) -> None:
+    """Refuse a gradient that would turn complex vectors' phases, which LAPACK chooses freely."""
+    if turn.is_complex():
+        turn = turn.detach()
+        allowed = 1e-2 * (1 + turn.abs().sum(-2))
+        require_all(
+            ~(aten.imag(diagonal(turn)).abs() > allowed),
+            "complex eigenvectors and singular vectors are specified only up to a phase, "
+            "but the loss function depends on that phase, so it is ill-defined",
+        )
 
 
 def with_diagonal(matrix: Tensor | None, values: Tensor | None, like: Tensor) -> Tensor:
@@ -46,7 +60,7 @@ def with_diagonal(matrix: Tensor | None, values: Tensor | None, like: Tensor) ->
     'linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)',
     variants="",
     autocast="float32",
-    samples=hermitian_samples,
+    samples=real_only(hermitian_samples),
 )
 def eigh(self: Spec, UPLO: str) -> tuple[Spec, Spec]:
     """Return the rising eigenvalues and the eigenvectors of the Hermitian matrix in a triangle."""
@@ -65,6 +79,7 @@ def _eigh_gradient(grads: Sequence[Any], result0: Tensor, result1: Tensor) -> Te
     V, mixing = result1, None
     if of_vectors is not None:
         turn = adjoint(V) @ of_vectors
+        check_phase_invariant(turn)
         mixing = over_gaps((turn - adjoint(turn)) * 0.5, result0)
     return V @ with_diagonal(mixing, of_values, V) @ adjoint(V)
 
@@ -90,7 +105,7 @@ eigvalsh.derivative("self")(
     "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)",
     variants="",
     autocast="float32",
-    samples=square_samples,
+    samples=real_only(square_samples),
 )
 def eig(self: Spec) -> tuple[Spec, Spec]:
     """Return the complex eigenvalues, in no particular order, and eigenvectors of unit length."""
@@ -111,6 +126,7 @@ def _eig_gradient(grads: Sequence[Any], self_spec: Spec, result0: Tensor, result
     V, mixing = result1, None
     if of_vectors is not None:
         turn = adjoint(V) @ of_vectors
+        check_phase_invariant(turn)
         # The vectors keep their unit length, so a gradient along them has no effect.
         turn = turn - adjoint(V) @ (V * aten.real(diagonal(turn)).unsqueeze(-2))
         mixing = over_gaps(turn, result0.conj())

@@ -252,7 +252,7 @@ def ldl_factor(self: Tensor, hermitian: bool) -> Any:
 @primitive(
     "linalg_ldl_solve(Tensor LD, Tensor pivots, Tensor B, *, bool hermitian=False) -> Tensor",
     variants="",
-    samples=lambda make: [(*ldl_factor(*hermitian_samples(make)[0]), make(2, 3, 2))],
+    samples=lambda make: [(regular(make, 3, 3), aten.arange(1, 4).int(), make(2, 3, 2))],
 )
 def ldl_solve(LD: Spec, pivots: Spec, B: Spec, hermitian: bool) -> Spec:
     """Solve `A @ X = B`, given the results of `ldl_factor(A)`."""

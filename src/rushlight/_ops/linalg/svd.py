@@ -19,12 +19,19 @@ from rushlight._ops.linalg.common import (
     diagonal,
     is_vector_system,
     matrices,
+    real_only,
     rectangular_samples,
     regular,
     require_finite,
     vectors,
 )
-from rushlight._ops.linalg.eigen import eigh, eigvalsh, over_gaps, with_diagonal
+from rushlight._ops.linalg.eigen import (
+    check_phase_invariant,
+    eigh,
+    eigvalsh,
+    over_gaps,
+    with_diagonal,
+)
 from rushlight._ops.products.vectors import check_same_dtype
 
 Tolerance = Tensor | float | None
@@ -35,7 +42,7 @@ Tolerance = Tensor | float | None
     " -> (Tensor U, Tensor S, Tensor Vh)",
     variants="",
     autocast="float32",
-    samples=lambda make: [(*sample, False) for sample in rectangular_samples(make)],
+    samples=real_only(rectangular_samples, False),
 )
 def svd(A: Spec, full_matrices: bool, driver: str | None) -> tuple[Spec, Spec, Spec]:
     """Return `U`, the falling singular values and `Vh`, with `A = U @ diag(S) @ Vh`."""
@@ -70,6 +77,7 @@ def _svd_gradient(
     of_Vh = aten.zeros_like(Vh) if of_Vh is None else of_Vh[..., :rank, :]
     within_U, within_V = adjoint(U) @ of_U, of_Vh @ adjoint(Vh)
     turn_U, turn_V = within_U - adjoint(within_U), adjoint(within_V) - within_V
+    check_phase_invariant(turn_U + turn_V)
     middle = with_diagonal(over_gaps(turn_U * row + column * turn_V, S * S), of_S, U)
     if U.is_complex():  # Each pair of vectors shares the change of its phase.
         middle = with_diagonal(middle, diagonal(turn_U - turn_V) / (4 * S), U)
@@ -103,7 +111,7 @@ svdvals.derivative("A")(lambda grad, A: _svd_gradient((None, grad, None), *svd(A
 @composite(
     "svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)",
     autocast="float32",
-    samples=rectangular_samples,
+    samples=real_only(rectangular_samples),
 )
 def old_svd(self: Tensor, some: bool, compute_uv: bool) -> Any:
     """Return `U`, `S` and `V` with `input = U @ diag(S) @ V.mH`; unless `compute_uv`, zeros."""

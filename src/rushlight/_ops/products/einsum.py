@@ -219,6 +219,7 @@ def _apply(steps: Steps, tensor: Tensor) -> Tensor:
         ("bi,oij,bj->bo", [make(2, 3), make(4, 3, 5), make(2, 5)]),
         ("i,j", [make(2), make(3)]),
     ],
+    tags="maybe_aliasing_or_mutating",
 )
 def einsum(equation: str, tensors: Sequence[Tensor], path: Sequence[int] | None) -> Tensor:
     """Multiply tensors, and sum over the subscripts of `equation` that its output lacks."""
