@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import runpy
 import sys
 
+import rushlight
 from rushlight._compat import alias
 
 
@@ -15,6 +17,7 @@ def main() -> None:
         prog="python -m rushlight",
         description="Run a PyTorch program, with `import torch` giving rushlight.",
     )
+    parser.add_argument("--compile", action="store_true", help="compile the whole program")
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="a script and its arguments")
     args = parser.parse_args()
@@ -22,13 +25,14 @@ def main() -> None:
     if not sys.argv:
         parser.error("give a script, or -m and a module")
     alias.install()
-    if args.module:
-        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
-    elif not os.path.exists(sys.argv[0]):
+    if not args.module and not os.path.exists(sys.argv[0]):
         parser.error(f"can't open file {sys.argv[0]!r}")
-    else:
-        sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
-        runpy.run_path(sys.argv[0], run_name="__main__")
+    with rushlight.compiler.whole_program() if args.compile else contextlib.nullcontext():
+        if args.module:
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        else:
+            sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+            runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rushlight._capture.exits import Tree
 from rushlight._capture.recorder import Recording
+from rushlight._capture.tree import Tree
 from rushlight._core import registry
 from rushlight._core.state import local, open_recordings
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import collections
-import contextlib
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -12,11 +10,8 @@ from rushlight._capture.native_calls import compiling
 from rushlight._capture.paths import Step
 from rushlight._capture.replay import replay
 from rushlight._capture.segment import Segment, picker
-from rushlight._capture.shadow import Shadow
+from rushlight._capture.tree import Tree
 
-# Beyond these, the tree starts afresh.
-MAX_STEPS = 200_000
-MAX_PROGRAMS = 256
 _MAX_LIVE_SETS = 16
 
 
@@ -27,45 +22,6 @@ def _reference_counts(tensors: Sequence[Any], pick: Any) -> Any:
 # What the count is for a tensor that only the recording's list holds.
 _unheld = [object(), object()]
 _is_held = next(_reference_counts(_unheld, picker([0, 1]))).__lt__
-
-
-class Tree:
-    """The paths of one compiled function, which all threads share."""
-
-    def __init__(self) -> None:
-        self.programs = 0  # Ever compiled.
-        self.learned = 0  # Steps ever added.
-        self.native_runs = self.eager_runs = 0
-        self.clear()
-
-    def clear(self) -> None:
-        self.root = Step()
-        # Shadows of the newest paths. Tracing a path again would take as long as it first did.
-        self.shadows: collections.deque[Shadow] = collections.deque(maxlen=4)
-        self.limits = (self.learned + MAX_STEPS, self.programs + MAX_PROGRAMS)
-
-    def start(self) -> Step:
-        if self.learned > self.limits[0] or self.programs > self.limits[1]:
-            self.clear()
-        return self.root
-
-    def shadow_at(self, step: Step) -> Shadow:
-        """Return a shadow that is the caller's alone, until it is put back in `shadows`."""
-        others = []
-        with contextlib.suppress(IndexError):
-            while not (shadow := self.shadows.pop()).advance_to(step):
-                others.append(shadow)
-            self.shadows.extend(others[::-1])
-            return shadow
-        self.shadows.extend(others[::-1])
-        shadow = Shadow(step.root)
-        shadow.advance_to(step)
-        return shadow
-
-    @property
-    def visits_to_compile(self) -> int:
-        """This grows with the programs made, so that no input can cause a storm of them."""
-        return 2 + (self.programs // 8) ** 2
 
 
 class Exits:

@@ -11,9 +11,10 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight._capture.exits import Exits, Tree
+from rushlight._capture.exits import Exits
 from rushlight._capture.paths import FloatSlot, Role, Slot, Step, fill
 from rushlight._capture.shadow import NeedsOperand
+from rushlight._capture.tree import Tree
 from rushlight._core import plans
 from rushlight._core.arguments import map_tensors, tensors_in
 from rushlight._core.devices import CPU
@@ -95,6 +96,8 @@ class Recording(Deferred):
     def _new_input(self, parent: Step, key: Any, spec: Any, role: Role) -> Step | None:
         if parent is _BUSY or not spec.plain or spec.device is not CPU:
             return None
+        if not self.tree.accepts_input(parent, spec):
+            return None
         step = Step(parent)
         step.size, step.new_specs, step.role = parent.size + 1, (spec,), role
         step.requires_grad |= (role is not _CONSTANT) << step.size
@@ -133,7 +136,7 @@ class Recording(Deferred):
             return result
         if op.kind is Kind.COMPOSITE and not local.transforms:
             return plans.package(op, op.body(*args), None)  # Its parts may be deferred.
-        if op.kind is not Kind.VIEW:
+        if op.kind is not Kind.VIEW or local.transforms or args[0] in self.slots:
             self.flush(f"{op.name}: {result.reason}")
         with local.using(session=None):
             return dispatch(op, args)
@@ -150,14 +153,14 @@ class Recording(Deferred):
             if self.slots is not slots:
                 return self.defer(op, args, snapshots)
             if outside := [tensor for tensor in tensors_in(args) if tensor not in slots]:
-                return self._defer_with_outside(op, args, outside)
+                return self._defer_with_outside(op, args, outside, snapshots)
             step, floats = self._find_or_learn(key, slots, op, args)
         if snapshots and step.shares:
             return NotDeferred("NumPy shares the memory of an operand")
         return self._follow(step, slots, op, args, floats)
 
     def _defer_with_outside(
-        self, op: Operator, args: tuple[Any, ...], outside: list[Tensor]
+        self, op: Operator, args: tuple[Any, ...], outside: list[Tensor], snapshots: bool
     ) -> Any:
         """Deal with operands that `admit` refused."""
         if any(isinstance(tensor._array, Recording) for tensor in outside):
@@ -165,6 +168,8 @@ class Recording(Deferred):
             return self.defer(op, args)
         if not all(tensor._spec.plain and tensor._spec.device is CPU for tensor in outside):
             return NotDeferred("an operand is a subclass, or on another device")
+        if not all(tensor._storage and tensor._storage.exposed for tensor in outside) or snapshots:
+            return NotDeferred("the size of an operand keeps changing")
         # NumPy could change the memory at any time, so read a copy of what it holds now.
         if (
             op.kind is Kind.VIEW
@@ -184,6 +189,8 @@ class Recording(Deferred):
     ) -> tuple[Step, Any]:
         """Return the step for a call that is new here, and the floats that it takes as arguments."""
         at, floats = self.step, _floats_in(op, args)
+        if not floats and not self.tree.accepts_call(at, key):
+            return _refusal(at, "its arguments keep changing"), ()
         if floats:
             variants = at.next.setdefault(op.code.step_key_without_floats(self, slots, *args), [])
             known = (*self.floats, *floats)

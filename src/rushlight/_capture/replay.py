@@ -57,7 +57,7 @@ def _adopt(deferred: Tensor, real: Tensor) -> None:
     if deferred._spec.shape != real._spec.shape or deferred._spec.dtype is not real._spec.dtype:
         raise AssertionError(f"a call gave {real._spec}, but {deferred._spec} when it was traced")
     if type(real._array) is Wrapped:
-        real._array.layer._track(deferred)
+        real._array.layer.track(deferred)
     elif deferred._spec is not real._spec and real._storage is None:
         real = real.new_empty_strided(deferred.shape, deferred.stride()).copy_(real)
     deferred._storage, deferred._offset, deferred._node = real._storage, real._offset, real._node

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from rushlight._capture.compiled import Compiled, forget_all
+from rushlight._capture.compiled import Compiled, forget_all, new_tree, recording_on
 from rushlight._capture.native_calls import CompileWarning
 from rushlight._core.state import local, settle_all
 from rushlight.compiler.explanation import Explanation, explain
@@ -16,7 +17,7 @@ from rushlight.nn import Module
 __all__ = [
     "CompileWarning", "Explanation", "OptimizedModule", "allow_in_graph", "assume_constant_result",
     "compile", "cudagraph_mark_step_begin", "disable", "explain", "is_compiling",
-    "is_dynamo_compiling", "is_exporting", "reset",
+    "is_dynamo_compiling", "is_exporting", "reset", "whole_program",
 ]  # fmt: skip
 
 _MODES = (None, "default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs", "lite")
@@ -69,6 +70,16 @@ def disable(
             return fn(*args, **kwargs)
 
     return undeferred
+
+
+@contextlib.contextmanager
+def whole_program() -> Iterator[None]:
+    """Compile everything that this thread does in a block. Each optimizer step ends a recording."""
+    from rushlight.optim.optimizer import register_optimizer_step_post_hook
+
+    with recording_on(new_tree()) as recording:
+        with register_optimizer_step_post_hook(lambda *_: recording.flush("an optimizer's step")):
+            yield
 
 
 def reset() -> None:
