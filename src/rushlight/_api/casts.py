@@ -38,10 +38,11 @@ def to(
     non_blocking: bool = False,
     copy: bool = False,
     memory_format: MemoryFormat | None = None,
+    tensor: Tensor | None = None,
 ) -> Tensor:
     """Return this tensor with the given dtype, device and memory format; itself if it has them."""
     spec, flags = self._spec, []
-    for arg in args:
+    for arg in args if tensor is None else (tensor, *args):
         if type(arg) is DType or isinstance(arg, type):
             dtype = arg
         elif isinstance(arg, Tensor):

@@ -45,7 +45,7 @@ def _flatten(data: Any) -> tuple[list[int], list[Any], set[type]]:
     level = [data]
     while True:
         kinds = set(map(type, level))
-        if kinds <= _NUMBERS.keys() or (kinds == {np.ndarray} and _are_alike(level)):
+        if kinds <= _NUMBERS.keys() or _are_like_arrays(level, kinds):
             return shape, level, kinds
         if not kinds <= {list, tuple}:
             nested = set(map(_is_sequence, level))
@@ -65,8 +65,10 @@ def _flatten(data: Any) -> tuple[list[int], list[Any], set[type]]:
         level = list(itertools.chain.from_iterable(level))
 
 
-def _are_alike(arrays: list[np.ndarray]) -> bool:
-    return len({array.shape for array in arrays}) == 1
+def _are_like_arrays(items: list[Any], kinds: set[type]) -> bool:
+    """Return whether the items are arrays of one shape, which NumPy can join by itself."""
+    arrays = all(issubclass(kind, np.ndarray) for kind in kinds)
+    return arrays and len({item.shape for item in items}) == 1
 
 
 def _dtype_of(leaf: Any) -> DType:
@@ -113,7 +115,7 @@ def _from_python(data: Any, dtype: DType | None, device: Device) -> Tensor:
     if kinds <= _NUMBERS.keys():
         dtype = dtype or _common_dtype([_NUMBERS[kind] for kind in kinds])
         array = _pack(leaves, dtype).reshape(shape)
-    elif kinds == {np.ndarray}:
+    elif _are_like_arrays(leaves, kinds):
         dtype = dtype or _common_dtype(leaves)
         array = np.array(leaves, dtype.numpy, order="C").reshape((*shape, *leaves[0].shape))
     elif special and all(isinstance(leaf, Tensor) and leaf.numel() == 1 for leaf in leaves):
@@ -140,7 +142,8 @@ def tensor(
         result = data.detach().to(device=device, dtype=dtype, copy=True)
     else:
         backend = check_options(None, None if device is None else Device(device), pin_memory)
-        if isinstance(data, np.ndarray) and not data.flags.c_contiguous and data.flags.f_contiguous:
+        data = np.asarray(data) if isinstance(data, np.ndarray) else data
+        if type(data) is np.ndarray and not data.flags.c_contiguous and min(data.strides) > 0:
             result = from_numpy(data).to(backend, dtype, copy=True)  # Keeps the order in memory.
         else:
             result = quiet().run(_from_python, data, dtype and as_dtype(dtype), backend)

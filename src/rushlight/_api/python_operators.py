@@ -12,6 +12,7 @@ from rushlight._core.tensor import Tensor, method
 
 _ARITHMETIC = {
     "add": "add.Tensor", "sub": "sub.Tensor", "mul": "mul.Tensor", "truediv": "div.Tensor",
+    "div": "div.Tensor",
     "floordiv": "floor_divide", "mod": "remainder.Tensor", "and": "bitwise_and.Tensor",
     "or": "bitwise_or.Tensor", "xor": "bitwise_xor.Tensor", "lshift": "bitwise_left_shift.Tensor",
     "rshift": "bitwise_right_shift.Tensor", "matmul": "matmul",

@@ -156,7 +156,8 @@ def _normal_of_size(mean: float, std: float, size: Shape, generator: Any, *optio
 
 
 fused(
-    f"normal.float_float(float mean, float std, SymInt[] size, *, {GENERATOR}, {OPTIONS}) -> Tensor",
+    f"normal.float_float(float mean, float std, SymInt[] size, *, {GENERATOR}, {OPTIONS})"
+    " -> Tensor",
     samples=lambda make: [(1.0, 2.0, [3])],
     tags=SEEDED,
 )(_normal_of_size)
