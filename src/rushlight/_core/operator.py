@@ -90,6 +90,7 @@ class Operator:
         self.make_kernel: Callable[..., Callable[..., Any]] | None = None
         self.make_plan: Callable[..., Callable[..., Any]] | None = None
         self.lower: Callable[..., Any] | None = None
+        self.well_defined: Callable[..., Any] | None = None
         self.functional: Operator | None = None  # Of an in-place form.
         self.in_place: Operator | None = None
         # What runs a call, by the specs and constants of its arguments.
@@ -149,6 +150,14 @@ class Operator:
             return function
 
         return declare
+
+    def defined_up_to(self, function: F) -> F:
+        """Declare a function of the results that removes what is arbitrary in them, like a phase.
+
+        The derivative holds only for losses that depend on the results through it.
+        """
+        self.well_defined = function
+        return function
 
     def kernel(self, function: F) -> F:
         """Declare the computation on NumPy arrays."""

@@ -15,7 +15,7 @@ import numpy as np
 from rushlight import autograd
 from rushlight._core import dtypes
 from rushlight._core.arguments import tensors_in
-from rushlight._core.operator import Tag
+from rushlight._core.operator import Kind, Tag
 from rushlight._core.tensor import Tensor
 from rushlight.autograd import forward_ad
 from rushlight.opcheck.cases import (
@@ -23,6 +23,7 @@ from rushlight.opcheck.cases import (
     Case,
     Violation,
     array_of,
+    flatten,
     has_unspecified_values,
     random_tensor,
 )
@@ -100,7 +101,8 @@ def _function_of(case: Case, positions: Sequence[int]) -> Function:
 
     def function(values: Sequence[Tensor]) -> Sequence[Any]:
         given = dict(zip(positions, values))
-        return case.call(case.arguments([given.get(*item) for item in enumerate(case.sources)]))
+        outputs = case.call(case.arguments([given.get(*item) for item in enumerate(case.sources)]))
+        return flatten(case.op.well_defined(*outputs)) if case.op.well_defined else outputs
 
     return function
 
@@ -119,14 +121,13 @@ def _variables(case: Case) -> list[int]:
     return sorted(reaching(args) - reaching(op.constant))
 
 
-def _is_a_constant_draw(case: Case) -> bool:
-    """A sampler such as `normal` is not reparameterised: its gradient is zero by definition."""
+def _is_a_sampler(case: Case) -> bool:
+    """A sampler's gradient is zero, or defined by its distribution and not by one random stream."""
+    if case.op.kind is Kind.PRIMITIVE:
+        return True
     leaves = as_leaves(case.sources)
     outputs = case.call(case.arguments(leaves))
-    try:
-        gradients = pull_back(outputs, [leaf for leaf in leaves if leaf.requires_grad])[1]
-    except NotImplementedError:
-        return True
+    gradients = pull_back(outputs, [leaf for leaf in leaves if leaf.requires_grad])[1]
     return not any(x is not None and array_of(x).any() for x in gradients)
 
 
@@ -137,7 +138,7 @@ def _is_checkable(case: Case) -> bool:
         return False
     args = case.arguments()
     outputs = [x for x in case.call(args) if _is_inexact(x)]
-    if Tag.nondeterministic_seeded in op.tags and _is_a_constant_draw(case):
+    if Tag.nondeterministic_seeded in op.tags and _is_a_sampler(case):
         return False
     inexact = [x for x in (*tensors_in(args), *outputs) if x.dtype.is_inexact]
     return bool(outputs) and all(x.dtype.to_real() is dtypes.float64 for x in inexact)
@@ -163,7 +164,10 @@ def _for_each_variable(check: Callable[[Function, list[Tensor]], None]) -> Calla
 
     @functools.wraps(check)
     def check_case(case: Case) -> bool:
-        positions = _variables(case) if _is_checkable(case) else []
+        try:
+            positions = _variables(case) if _is_checkable(case) else []
+        except NotImplementedError:  # The sample is built by an operator without a derivative.
+            return False
         return bool(positions) and passes(case, positions)
 
     return check_case

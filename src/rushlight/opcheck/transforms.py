@@ -70,9 +70,12 @@ def check_vmap(case: Case) -> bool:
     if on_storage or Tag.out in op.tags or meta_outputs(case) is None:
         return False
     _check_batch(case, [True] * count, 0)
-    if count > 1 and op.written in ((), (0,)) and not op.name.startswith("_foreach_"):
+    if count == 1 or op.must_be_expanded:
+        return True
+    # Whatever is written to has to be batched.
+    if op.written in ((), (0,)) and not op.name.startswith("_foreach_"):
         _check_batch(case, [True] + [False] * (count - 1), 0)
-    if count > 1 and not op.written and not op.must_be_expanded:
+    if not op.written:
         _check_batch(case, [False] * (count - 1) + [True], 0)
     return True
 

@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from rushlight._core import history, registry
+from rushlight._core import dtypes, history, registry
 from rushlight._core.arguments import MISSING
 from rushlight._core.devices import META
 from rushlight._core.dispatch import needs_grad
@@ -117,7 +117,9 @@ class Mapping:
             for at, argument in zip(self.positions, arguments)
             if argument.type.is_list > theirs[at].type.is_list or argument.name == "scalars"
         ]
-        self.run_packed = packed.runner(reference, self.listed, writes)
+        self.run_packed = packed.runner(
+            reference, self.listed, _writer(reference) if writes else None
+        )
 
     def __call__(self, *given: Any) -> Sequence[Tensor] | None:
         args = self.spread(given)
@@ -225,7 +227,8 @@ def _writer(reference: Operator) -> Callable[..., Any]:
 
     def write(self: Tensor, *rest: Any) -> Tensor:  # ATen has no `maximum_` or `minimum_`.
         result = reference.code.boxed(self.clone() if local.grad_enabled else self, *rest)
-        packed.check_fits(result._spec, self._spec)
+        if result.shape != self.shape or not dtypes.can_cast(result.dtype, self.dtype):
+            raise RuntimeError(f"a {result._spec} result can't be cast to a {self._spec} tensor")
         return self.copy_(result)
 
     return write

@@ -97,6 +97,8 @@ def _derive_out(op: Operator, overload: str, out_names: Sequence[str]) -> None:
     doc = f"Write the result of `{op.name}` to the given tensors."
     out = derive(op, schema, write_to_out, doc, samples=samples)
     out.tags = [Tag.out, *(tag for tag in op.tags if tag in (Tag.pointwise, Tag.reduction))]
+    if op.must_be_expanded:
+        out.tags.append(Tag.maybe_aliasing_or_mutating)
 
 
 def _derive_overloads(overloads: dict[str, Operator]) -> None:

@@ -37,12 +37,6 @@ def is_elementwise(op: Operator) -> bool:
     return Tag.pointwise in op.tags or (op.namespace == "aten" and op.name in ("copy", "zero"))
 
 
-def check_fits(result: Spec, target: Spec) -> None:
-    """Refuse to write a result to a tensor of another shape, or of a lower kind of dtype."""
-    if result.shape != target.shape or not dtypes.can_cast(result.dtype, target.dtype):
-        raise RuntimeError(f"a {result} result can't be cast to the {target} tensor it overwrites")
-
-
 class Buffer:
     """Scratch memory with a place for each tensor of a list."""
 
@@ -149,8 +143,8 @@ def _new_tensors(arrays: Sequence[Any], specs: Any) -> list[Tensor]:
 
 
 class _Elementwise:
-    def __init__(self, op: Operator, listed: Sequence[int], writes: bool) -> None:
-        self.op, self.writes = op, writes
+    def __init__(self, op: Operator, listed: Sequence[int], write: Any) -> None:
+        self.op, self.writes, self.call = op, write is not None, write or op.code.boxed
         self.listed, self.arguments = listed, op.schema.arguments
 
     def __call__(self, given: list[Any]) -> Any:
@@ -177,19 +171,16 @@ class _Elementwise:
         for at, buffer in zip(packed, buffers):
             buffer.fill(args[at])
             args[at] = wrap(buffer.array, layout.spec)
-        results = self._unpack(self.op.code.boxed(*args), layout, buffers[0], lists[0])
+        result = self.call(*args)
+        results: Any = MISSING
+        if self.writes:
+            buffers[0].write_to(lists[0])
+            results = None
+        elif result._spec is layout.spec:
+            np.copyto(buffers[0].array, result._array)
+            results = _new_tensors(list(map(np.ndarray.copy, buffers[0].places)), layout.specs)
         layout.idle += buffers
         return results
-
-    def _unpack(self, result: Tensor, layout: Layout, buffer: Buffer, targets: Any) -> Any:
-        if result._spec is not layout.spec and not (self.writes and result.is_cpu):
-            return MISSING
-        if self.writes:
-            check_fits(result._spec, layout.spec)
-        np.copyto(buffer.array, result._array, "unsafe")
-        if self.writes:
-            return buffer.write_to(targets)
-        return _new_tensors(list(map(np.ndarray.copy, buffer.places)), layout.specs)
 
 
 def _norms(op: Operator, args: list[Any]) -> Any:
@@ -205,10 +196,13 @@ def _norms(op: Operator, args: list[Any]) -> Any:
     return _new_tensors(list(map(np.array, norms._array)), itertools.repeat(norms._spec.new(())))
 
 
-def runner(op: Operator, listed: Sequence[int], writes: bool) -> Callable[[list[Any]], Any]:
-    """Return a function of the reference's arguments that gives the results, or else MISSING."""
+def runner(op: Operator, listed: Sequence[int], write: Any) -> Callable[[list[Any]], Any]:
+    """Return a function of the reference's arguments that gives the results, or else MISSING.
+
+    `write` is the in-place form of `op` for a member that writes, and otherwise None.
+    """
     if op.name in ("linalg_vector_norm", "linalg__powsum"):
         return functools.partial(_norms, op)
     if is_elementwise(op) and op.name != "clone" and Tag.nondeterministic_seeded not in op.tags:
-        return _Elementwise(op, listed, writes)
+        return _Elementwise(op, listed, write)
     return lambda args: MISSING
