@@ -43,6 +43,13 @@ def check_options(options: dict[str, Any]) -> None:
         raise RuntimeError("`fused` and `foreach` cannot be `True` together.")
 
 
+def refuse_scaling(grad_scale: Any, found_inf: Any) -> None:
+    if grad_scale is not None or found_inf is not None:
+        raise NotImplementedError(
+            "grad_scale and found_inf are unsupported: unscale before the step"
+        )
+
+
 def counter(value: Any) -> Tensor:
     """Return a 0-dim tensor for a step count or a similar running number."""
     wide = dtypes.defaults.floating is dtypes.float64

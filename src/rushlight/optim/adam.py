@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from rushlight._core.tensor import Tensor
 from rushlight._ops.optim import rules
-from rushlight.optim._rule import Group, Rate, RuleOptimizer
+from rushlight.optim._rule import Group, Rate, RuleOptimizer, refuse_scaling
 from rushlight.optim.optimizer import ParamsT
 
-__all__ = ["Adam"]
+__all__ = ["Adam", "adam"]
 
 
 class Adam(RuleOptimizer):
@@ -41,3 +41,34 @@ class Adam(RuleOptimizer):
         state = self._columns(group, params, "exp_avg", "exp_avg_sq", peak, "step")
         decay = group["decoupled_weight_decay"], group["weight_decay"], group["maximize"]
         rules.adam.call(params, grads, *state, group["lr"], *group["betas"], group["eps"], *decay)
+
+
+def adam(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    max_exp_avg_sqs: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    capturable: bool = False,
+    differentiable: bool = False,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    has_complex: bool = False,
+    decoupled_weight_decay: bool = False,
+    *,
+    amsgrad: bool,
+    beta1: float,
+    beta2: float,
+    lr: Rate,
+    weight_decay: float,
+    eps: float,
+    maximize: bool,
+) -> None:
+    """Take one step of Adam, with state that the caller keeps."""
+    refuse_scaling(grad_scale, found_inf)
+    state = exp_avgs, exp_avg_sqs, max_exp_avg_sqs if amsgrad else (), state_steps
+    decay = decoupled_weight_decay, weight_decay, maximize
+    rules.adam.call(params, grads, *state, lr, beta1, beta2, eps, *decay)

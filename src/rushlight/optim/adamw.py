@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from rushlight.optim._rule import Rate
-from rushlight.optim.adam import Adam
+from rushlight.optim.adam import Adam, adam
 from rushlight.optim.optimizer import ParamsT
 
-__all__ = ["AdamW"]
+__all__ = ["AdamW", "adamw"]
 
 
 class AdamW(Adam):
@@ -39,3 +39,8 @@ class AdamW(Adam):
         super().__setstate__(state)
         for group in self.param_groups:
             group["decoupled_weight_decay"] = True  # Also if the state was saved by `Adam`.
+
+
+def adamw(*args: Any, **kwargs: Any) -> None:
+    """Take one step of AdamW. The arguments are those of `adam`."""
+    adam(*args, decoupled_weight_decay=True, **kwargs)

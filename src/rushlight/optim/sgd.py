@@ -5,10 +5,10 @@ from __future__ import annotations
 import rushlight
 from rushlight._core.tensor import Tensor
 from rushlight._ops.optim import rules
-from rushlight.optim._rule import Group, Rate, RuleOptimizer
+from rushlight.optim._rule import Group, Rate, RuleOptimizer, refuse_scaling
 from rushlight.optim.optimizer import ParamsT
 
-__all__ = ["SGD"]
+__all__ = ["SGD", "sgd"]
 
 
 class SGD(RuleOptimizer):
@@ -37,17 +37,43 @@ class SGD(RuleOptimizer):
         )  # fmt: skip
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
-        buffers = []
-        if group["momentum"] != 0:
-            buffers = [self.state[param].get("momentum_buffer") for param in params]
-        options = group["lr"], group["momentum"]
-        decay = group["nesterov"], group["weight_decay"], group["maximize"]
-        if not [buffer for buffer in buffers if buffer is None]:
-            rules.sgd.call(params, grads, buffers, *options, group["dampening"], *decay)
-            return
-        for param, grad, buffer in zip(params, grads, buffers):
-            dampening = group["dampening"]
-            if buffer is None:  # A buffer starts as the first gradient, undamped.
-                buffer = self.state[param]["momentum_buffer"] = rushlight.zeros_like(param)
-                dampening = 0.0
-            rules.sgd.call([param], [grad], [buffer], *options, dampening, *decay)
+        states = [self.state[param] for param in params] if group["momentum"] != 0 else []
+        buffers = [state.get("momentum_buffer") for state in states]
+        sgd(
+            params, grads, buffers, weight_decay=group["weight_decay"], momentum=group["momentum"],
+            lr=group["lr"], dampening=group["dampening"], nesterov=group["nesterov"],
+            maximize=group["maximize"],
+        )  # fmt: skip
+        for state, buffer in zip(states, buffers):
+            state["momentum_buffer"] = buffer
+
+
+def sgd(
+    params: list[Tensor],
+    d_p_list: list[Tensor],
+    momentum_buffer_list: list[Tensor | None],
+    has_sparse_grad: bool = False,
+    foreach: bool | None = None,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    *,
+    weight_decay: float,
+    momentum: float,
+    lr: Rate,
+    dampening: float,
+    nesterov: bool,
+    maximize: bool,
+) -> None:
+    """Take one step of SGD. Each None among the caller's buffers is replaced by a new one."""
+    refuse_scaling(grad_scale, found_inf)
+    buffers = momentum_buffer_list if momentum != 0 else []
+    rest = nesterov, weight_decay, maximize
+    if not [buffer for buffer in buffers if buffer is None]:
+        rules.sgd.call(params, d_p_list, buffers, lr, momentum, dampening, *rest)
+        return
+    for at, (param, grad, buffer) in enumerate(zip(params, d_p_list, buffers, strict=True)):
+        if buffer is None:  # A buffer starts as the first gradient, undamped.
+            buffers[at] = rushlight.zeros_like(param)
+        damped = 0.0 if buffer is None else dampening
+        rules.sgd.call([param], [grad], [buffers[at]], lr, momentum, damped, *rest)

@@ -19,7 +19,8 @@ def _root_mean_square(tensor: Tensor) -> Tensor:
 @update_rule(
     "adafactor",
     state="row_var? col_var? variance?",
-    options="float beta2_decay, float? eps1, float eps2, float d, float weight_decay, bool maximize",
+    options="float beta2_decay, float? eps1, float eps2, float d, "
+    "float weight_decay, bool maximize",
     samples=[(-0.8, None, 1e-3, 1.0, 0.1, False)],
     sample_shapes=[(3, 1), (1, 4), (3, 4)],
 )

@@ -1,0 +1,4 @@
+"""Wrappers that spread a module over devices or processes."""
+
+from rushlight.nn.parallel.data_parallel import DataParallel
+from rushlight.nn.parallel.distributed import DistributedDataParallel
