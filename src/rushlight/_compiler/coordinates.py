@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rushlight._compiler.loops import Access
+from rushlight._compiler import loops
+from rushlight._compiler.loops import Access, Statement
 
 
 class Coordinates(NamedTuple):
@@ -42,7 +43,11 @@ def coordinates_in(
         return None if distance else found
 
     start = split(access.offset - layout.offset)
-    steps = [step for n, stride in zip(shape, access.strides) if (step := split(stride * (n > 1))) is not None]
+    steps = [
+        step
+        for n, stride in zip(shape, access.strides)
+        if (step := split(stride * (n > 1))) is not None
+    ]
     if start is None or len(steps) < len(shape):
         return None
     for at in dims:
@@ -61,5 +66,33 @@ def merge_loops(extents: Sequence[int], *accesses: Access) -> tuple[list[int], l
         elif extent != 1:
             merged.append((extent, steps))
     return [extent for extent, _ in merged], [
-        access._replace(strides=tuple([steps[at] for _, steps in merged])) for at, access in enumerate(accesses)
+        access._replace(strides=tuple([steps[at] for _, steps in merged]))
+        for at, access in enumerate(accesses)
     ]
+
+
+def split_loops(statement: Statement, access: Access, boundaries: Sequence[int]) -> None:
+    """Cut the loops along which `access` runs past one of the strides `boundaries`."""
+    parts: list[tuple[int, int, int]] = []  # Each new loop's old loop, extent and step.
+    for at, (extent, stride) in enumerate(zip(statement.shape, access.strides)):
+        for boundary in sorted(boundaries, reverse=True):
+            if 0 < stride < boundary < stride * extent and not boundary % stride:
+                if not extent % (inner := boundary // stride):
+                    parts.append((at, extent // inner, inner))
+                    extent = inner
+        parts.append((at, extent, 1))
+    if len(parts) == len(statement.shape):
+        return
+
+    def cut(old: Access) -> Access:
+        return old._replace(strides=tuple([old.strides[at] * step for at, _, step in parts]))
+
+    def change(expr: loops.Expr) -> loops.Expr:
+        return expr._replace(data=cut(expr.data))
+
+    statement.shape, statement.target = (
+        tuple([extent for _, extent, _ in parts]),
+        cut(statement.target),
+    )
+    statement.value = loops.rewrite(statement.value, change)
+    statement.indices = tuple([loops.rewrite(index, change) for index in statement.indices])

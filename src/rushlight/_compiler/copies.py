@@ -12,9 +12,8 @@ from typing import Any
 
 from rushlight._compiler import loops
 from rushlight._compiler.coordinates import coordinates_in, merge_loops
-from rushlight._compiler.inline import buffers_read, buffers_written
+from rushlight._compiler.items import Call, Item, buffers_read, buffers_written
 from rushlight._compiler.loops import Access, Buffer, Product, Statement
-from rushlight._compiler.lower import Call, Item
 from rushlight._compiler.walks import Footprints, walk_of
 
 Moves = dict[tuple[Access, tuple[int, ...]], Access]

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 from rushlight._compiler import loops
 from rushlight._compiler.dependences import Use, find_conflicts
+from rushlight._compiler.items import Call, Item
 from rushlight._compiler.loops import Expr, Product, Statement
-from rushlight._compiler.lower import Call, Item
 from rushlight._compiler.walks import Dims, Walk, coalesce, cuts_of, extents_of, walk_of, walk_over
 
 # Beyond these, a kernel runs out of registers and takes long to compile.

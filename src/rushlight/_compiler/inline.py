@@ -12,9 +12,9 @@ import math
 from collections.abc import Collection, Sequence
 
 from rushlight._compiler import loops
-from rushlight._compiler.coordinates import Coordinates, coordinates_in, merge_loops
-from rushlight._compiler.loops import Access, Buffer, Expr, Product, Statement
-from rushlight._compiler.lower import Call, Item
+from rushlight._compiler.coordinates import Coordinates, coordinates_in, merge_loops, split_loops
+from rushlight._compiler.items import Call, Item, buffers_read, buffers_written
+from rushlight._compiler.loops import Access, Buffer, Expr, Statement
 
 _MAX_SIZE = 16
 _CHEAP = {
@@ -23,20 +23,6 @@ _CHEAP = {
 }  # fmt: skip
 # Smaller tensors stay in cache, so storing them costs little.
 _MIN_RECOMPUTED_POINTS = 4096
-
-
-def buffers_read(item: Item) -> list[Buffer | None]:
-    if isinstance(item, Statement):
-        return [access.buffer for access in loops.loads_of(item)]
-    if isinstance(item, Product):
-        return [item.left.buffer, item.right.buffer]
-    return [operand.buffer for operand in item.reads]
-
-
-def buffers_written(item: Item) -> list[Buffer | None]:
-    if isinstance(item, Call):
-        return [operand.buffer for operand in item.writes if operand]
-    return [item.target.buffer]
 
 
 def inline_cheap(items: Sequence[Item], floats: Buffer, external: Collection[Buffer]) -> list[Item]:
@@ -54,7 +40,9 @@ def inline_cheap(items: Sequence[Item], floats: Buffer, external: Collection[Buf
         users = [user for position, user in readers[buffer].items() if position > at]
         if len(parts) > _MAX_SIZE or writes[buffer] != [at] or not users:
             continue
-        sources = [part.data for part in parts if part.op == "load" and part.data.buffer is not floats]
+        sources = [
+            part.data for part in parts if part.op == "load" and part.data.buffer is not floats
+        ]
         if not sources:
             if all(x.op in _CHEAP for x in parts) or all(x.op != "position" for x in parts):
                 for user in users:
@@ -96,6 +84,9 @@ def _substitute(source: Statement, users: Sequence[Item]) -> bool:
     for user in users:
         if not isinstance(user, Statement):
             return False
+        first = next((x for x in loops.loads_of(user) if x.buffer is source.target.buffer), None)
+        if first is not None and user.shape != source.shape:
+            split_loops(user, first, source.target.strides)
         for access in loops.loads_of(user):
             if access.buffer is source.target.buffer and (access, user.shape) not in values:
                 values[access, user.shape] = _value_at(source, access, user.shape)

@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from rushlight._compiler import loops
 from rushlight._compiler.complex_pairs import split_complex
 from rushlight._compiler.graph import Graph, Node, Ref, Value, map_args
+from rushlight._compiler.items import Call, Item
 from rushlight._compiler.loops import Buffer, FloatArgument, Operand, Product, Statement
+from rushlight._compiler.products import simplest_form
 from rushlight._core import dtypes
 from rushlight._core.spec import Spec
 from rushlight._core.symbolic import Number
-
-
-@dataclasses.dataclass(slots=True, eq=False)
-class Call:
-    """A call to an array kernel, between stretches of native code."""
-
-    node: Node
-    args: tuple[Any, ...]  # The node's, with an `Operand` for each `Ref`.
-    reads: list[Operand]
-    writes: list[Operand | None]
-
-
-Item = Statement | Product | Call
 
 
 class Lowering:
@@ -114,7 +102,7 @@ def _well_formed(item: Statement | Product) -> Iterator[Statement | Product]:
             yield loops.assign(copy, value)
         yield Statement(item.shape, target, copies[0], item.combine, tuple(copies[1:]))
     else:
-        yield item
+        yield simplest_form(item) if isinstance(item, Product) else item
 
 
 def _reads_target_elsewhere(statement: Statement) -> bool:

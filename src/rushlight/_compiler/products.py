@@ -12,9 +12,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._compiler import loops
-from rushlight._compiler.inline import buffers_written
+from rushlight._compiler.items import Item, buffers_written
 from rushlight._compiler.loops import Access, Buffer, Product, Statement
-from rushlight._compiler.lower import Item
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.spec import Spec, contiguous_strides
@@ -76,13 +75,7 @@ class _Preparation:
                 self.copies.pop(buffer, None)
 
     def _add(self, product: Product) -> None:
-        *_, m, n, k = product.shape
         dtype = dtypes.for_arithmetic(product.target.dtype)
-        along_k = product.left.strides[-1] == 1 == product.right.strides[-1]
-        thin = min(m, n) == 1 or (min(m, n) <= 3 and along_k and k >= 16)
-        if thin or k <= _MAX_UNROLLED_DEPTH or not dtype.is_floating_point:
-            self.result.append(_as_loops(product, dtype))
-            return
         if self._cost(_transposed(product)) < self._cost(product):
             product = _transposed(product)
         target = product.target
@@ -174,7 +167,17 @@ class _Preparation:
         self.result.append(_copy(shape, target, source, ordered=True))
 
 
-def _as_loops(product: Product, dtype: DType) -> Statement:
+def simplest_form(product: Product) -> Statement | Product:
+    """Return a statement for a product that is too thin for tiles, or not of floats."""
+    *outer, m, n, k = product.shape
+    dtype = dtypes.for_arithmetic(product.target.dtype)
+    along_k = product.left.strides[-1] == 1 == product.right.strides[-1]
+    thin = min(m, n) == 1 or (min(m, n) <= 3 and along_k and k >= 16)
+    if dtype.is_floating_point and not thin and k > _MAX_UNROLLED_DEPTH:
+        return product
+    if dtype.is_complex and not thin and k > _MAX_UNROLLED_DEPTH:
+        return product  # No target takes it, and BLAS is faster than loops.
+
     def term(at: int | None) -> loops.Expr:
         factors = (product.left, product.right)
         if at is not None:
@@ -182,8 +185,7 @@ def _as_loops(product: Product, dtype: DType) -> Statement:
         left, right = (loops.cast(loops.load(access), dtype) for access in factors)
         return left * right
 
-    *outer, k = product.shape
     if k > _MAX_UNROLLED_DEPTH:
         return Statement(product.shape, product.target, term(None), "add")
     total = sum(map(term, range(1, k)), term(0))
-    return Statement((*outer, 1), product.target, loops.cast(total, product.target.dtype))
+    return Statement((*outer, m, n, 1), product.target, loops.cast(total, product.target.dtype))

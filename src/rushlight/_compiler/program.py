@@ -16,10 +16,11 @@ from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
 from rushlight._compiler.cpu.table import Table
 from rushlight._compiler.fusion import fuse
 from rushlight._compiler.graph import Graph, array_at
-from rushlight._compiler.inline import buffers_read, inline_cheap
+from rushlight._compiler.inline import inline_cheap
+from rushlight._compiler.items import Call, buffers_read
 from rushlight._compiler.kernels import make_kernels
 from rushlight._compiler.loops import Operand, TableBuffer
-from rushlight._compiler.lower import Call, Lowering
+from rushlight._compiler.lower import Lowering
 from rushlight._compiler.memory import ALIGNMENT, Memory
 from rushlight._compiler.products import prepare_products
 from rushlight._compiler.schedule import schedule

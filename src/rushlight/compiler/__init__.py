@@ -77,9 +77,11 @@ def whole_program() -> Iterator[None]:
     """Compile everything that this thread does in a block. Each optimizer step ends a recording."""
     from rushlight.optim.optimizer import register_optimizer_step_post_hook
 
-    with recording_on(new_tree()) as recording:
-        with register_optimizer_step_post_hook(lambda *_: recording.flush("an optimizer's step")):
-            yield
+    with (
+        recording_on(new_tree()) as recording,
+        register_optimizer_step_post_hook(lambda *_: recording.flush("an optimizer's step")),
+    ):
+        yield
 
 
 def reset() -> None:
