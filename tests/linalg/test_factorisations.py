@@ -161,6 +161,14 @@ def test_low_rank_svd_recovers_a_low_rank_matrix(shape):
     assert_close(torch.pca_lowrank(A, q=3)[1], linalg.svdvals(A - A.mean(0))[:3])
 
 
+@pytest.mark.parametrize("largest", [True, False])
+def test_extreme_generalised_eigenpairs(largest):
+    A, B = (x @ x.mT + torch.eye(6) for x in torch.randn(2, 6, 6, dtype=torch.float64))
+    values, vectors = torch.lobpcg(A, 2, B, largest=largest)
+    assert_close(A @ vectors, B @ vectors * values)
+    assert_close(values, linalg.eigvals(linalg.solve(B, A)).real.topk(2, largest=largest).values)
+
+
 def test_coinciding_points_have_a_finite_gradient():
     points = torch.randn(30, 2, dtype=torch.float64, requires_grad=True)
     gradients = [

@@ -8,7 +8,7 @@ from typing import Any
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor, method
 
-__all__ = ["cdist", "lu", "pca_lowrank", "svd_lowrank"]
+__all__ = ["cdist", "lobpcg", "lu", "pca_lowrank", "svd_lowrank"]
 
 _COMPUTE_MODES = {
     "use_mm_for_euclid_dist_if_necessary": None,
@@ -55,6 +55,43 @@ def svd_lowrank(
         basis = aten.linalg_qr(tall @ aten.linalg_qr(tall.mH @ basis).Q).Q
     U, S, Vh = aten.linalg_svd(basis.mH @ tall, False)
     return (Vh.mH, S, basis @ U) if is_wide else (basis @ U, S, Vh.mH)
+
+
+def lobpcg(
+    A: Tensor,
+    k: int | None = None,
+    B: Tensor | None = None,
+    X: Tensor | None = None,
+    n: int | None = None,
+    iK: Tensor | None = None,
+    niter: int | None = None,
+    tol: float | None = None,
+    largest: bool | None = None,
+    method: str | None = None,
+    tracker: Any = None,
+    **tuning: Any,
+) -> tuple[Tensor, Tensor]:
+    """Return the `k` largest, or smallest, eigenvalues of `A @ x = value * B @ x`, and vectors.
+
+    The problem is solved directly, as a dense one, which gives what the iteration converges to.
+    The arguments that steer an iteration therefore have no effect, and a `tracker` is refused.
+    """
+    if tracker is not None:
+        raise NotImplementedError("lobpcg(): there are no iterations for a tracker to follow")
+    if unknown := tuning.keys() - {"ortho_iparams", "ortho_fparams", "ortho_bparams"}:
+        raise TypeError(f"lobpcg() got unexpected keyword arguments {sorted(unknown)}")
+    k = (1 if X is None else X.shape[-1]) if k is None else k
+    if not 0 < k <= A.shape[-1]:
+        raise ValueError(f"lobpcg(): k must be between 1 and {A.shape[-1]}, got {k}")
+    A, solve = A.to_dense(), aten.linalg_solve_triangular
+    if B is not None:
+        factor = aten.linalg_cholesky(B.to_dense())
+        A = solve(factor, solve(factor, A, upper=False).mH, upper=False)
+    values, vectors = aten.linalg_eigh(A)
+    if largest is None or largest:
+        values, vectors = values.flip(-1), vectors.flip(-1)
+    vectors = vectors[..., :k]
+    return values[..., :k], vectors if B is None else solve(factor.mH, vectors, upper=True)
 
 
 def pca_lowrank(

@@ -1,5 +1,6 @@
 """Discrete Fourier transforms."""
 
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from rushlight._core.overloads import aten as _aten
@@ -19,3 +20,7 @@ def __getattr__(name: str) -> _Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if TYPE_CHECKING:
+    from rushlight._stubs.fft import *  # noqa: F403

@@ -1,5 +1,6 @@
 """Linear algebra on batches of matrices, which lie in the last two dimensions."""
 
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from rushlight._core.overloads import aten as _aten
@@ -23,3 +24,7 @@ def __getattr__(name: str) -> _Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if TYPE_CHECKING:
+    from rushlight._stubs.linalg import *  # noqa: F403

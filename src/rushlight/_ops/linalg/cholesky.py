@@ -51,14 +51,18 @@ def _factor_or_none(A: np.ndarray) -> np.ndarray | None:
 
 
 def _partial_factor(A: np.ndarray) -> tuple[np.ndarray, int]:
-    """Factor the largest leading minor that is positive-definite, and leave the rest as it is."""
+    """Eliminate columns for as long as that works, and leave the rest as LAPACK would."""
     if (whole := _factor_or_none(A)) is not None:
         return whole, 0
     orders = range(len(A) + 1)
     failed = bisect.bisect_left(orders, True, key=lambda n: _factor_or_none(A[:n, :n]) is None)
-    factor, good = np.tril(A), slice(failed - 1)
+    good, rest = slice(failed - 1), slice(failed - 1, None)
+    factor = A.copy()
     factor[good, good] = np.linalg.cholesky(A[good, good])
-    return factor, failed
+    beside = np.linalg.solve(factor[good, good], A[rest, good].conj().T)
+    factor[rest, good] = beside.conj().T
+    factor[rest, rest] -= factor[rest, good] @ beside
+    return np.tril(factor), failed
 
 
 @factorise.kernel
