@@ -60,3 +60,7 @@ def __getattr__(name: str) -> _typing.Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_OPERATORS})
+
+
+if _typing.TYPE_CHECKING:
+    from rushlight._stubs.functional import *
