@@ -44,6 +44,12 @@ def detach_(self: Tensor) -> Tensor:
     return self
 
 
+@method
+def is_inference(self: Tensor) -> bool:
+    """Return False: no tensor has the restrictions of PyTorch's inference tensors."""
+    return False
+
+
 def _get_data(self: Tensor) -> Tensor:
     return passes.data_of(self)
 

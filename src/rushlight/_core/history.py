@@ -74,12 +74,14 @@ def replay(steps: Steps, tensor: Tensor) -> Tensor:
 def link_view(
     view: Tensor, source: Tensor, op: Operator, args: tuple[Any, ...], index: int | None = None
 ) -> None:
-    link = source._node
+    link, node = source._node, view._node
+    if type(node) is ViewLink:
+        node = None  # A dispatch mode took the view, below autograd.
     if type(link) is ViewLink:
         steps, tracked = (link.steps, op, args, index), link.tracked and local.grad_enabled
-        view._node = ViewLink(link.base, steps, view._node, tracked)
+        view._node = ViewLink(link.base, steps, node, tracked)
     else:
-        view._node = ViewLink(source, (None, op, args, index), view._node, local.grad_enabled)
+        view._node = ViewLink(source, (None, op, args, index), node, local.grad_enabled)
 
 
 def version_of(tensor: Tensor) -> Version:

@@ -9,6 +9,7 @@ from rushlight._core.operator import Kind, Operator
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._core.wrapped import Wrapped
+from rushlight._transforms import formulas
 from rushlight._transforms.layer import Following, map_arguments, see_through
 from rushlight._transforms.shadows import Shadow, ViewShadow, follow_views
 
@@ -53,13 +54,27 @@ def _overwrite(shadow: Any, old: Tensor, op: Operator, args: list[Any]) -> None:
     value = op.code.boxed(*args)
     if value.shape != old.shape or not dtypes.can_cast(value.dtype, old.dtype):
         raise RuntimeError(f"a {value._spec} result can't be written to a {old._spec} tensor")
-    if value.dtype is not old.dtype or (value.stride() != old.stride() and old._spec.dense):
-        value = aten.copy(old, value)
-    if type(shadow) is not ViewShadow:
-        return shadow.set(value)
-    whole = shadow.base.laid_out(shadow.steps, False)
-    part = history.replay(shadow.steps, whole)
-    if part.dtype is not whole.dtype or part.is_conj() or part.is_neg() or whole.is_conj():
-        return shadow.set(value)  # No scatter operator reinterprets its input.
-    place = part.shape, part.stride(), part.storage_offset()
-    return shadow.base.set(aten.as_strided_scatter(whole, value, *place))
+    if type(shadow) is ViewShadow:
+        steps, shadow = history.unroll(shadow.steps), shadow.base
+        value, old = _scattered(shadow.value, steps, value.to(old.dtype)), shadow.value
+    is_alike = (value.dtype, value.stride()) == (old.dtype, old.stride())
+    shadow.set(value if is_alike else aten.copy(old, value))
+
+
+def _scattered(base: Tensor, steps: list[Any], value: Tensor) -> Tensor:
+    """Return `base` with `value` in the place of the view that `steps` lead to."""
+    if not steps:
+        return value
+    op, args, index = steps[0]
+    view = history.replay((None, op, args, index), base)
+    value = _scattered(view, steps[1:], value)
+    if op.name in ("select", "slice", "diagonal"):
+        return getattr(aten, f"{op.name}_scatter")(base, value, *args)
+    if not op.formulas:  # `detach`, or a view as another dtype.
+        return value.contiguous().view(base.dtype)
+    if op.name in ("as_strided", "expand", "unfold") or index is not None:
+        return aten.as_strided_scatter(
+            base, value, view.shape, view.stride(), view.storage_offset()
+        )
+    # The remaining views show each element once, so their gradient is their inverse.
+    return formulas.evaluate(op, op.formulas[0], (base, *args), view, value, (True,))[0]

@@ -27,10 +27,17 @@ from rushlight._core.wrapped import Wrapped
 INHERITING = frozenset(("new_empty", "new_empty_strided", "new_full"))
 
 
+class _Reference(weakref.ref[Tensor]):
+    """Compares by identity, since comparing tensors is an operator."""
+
+    __slots__ = ()
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+
 class _Scopes(threading.local):
     def __init__(self) -> None:
         # For each level, weak references to its wrappers.
-        self.wrappers: dict[int, set[weakref.ref[Tensor]]] = {}
+        self.wrappers: dict[int, set[_Reference]] = {}
         # The levels of vmap at which every new tensor is batched; see `with_batched_buffers`.
         self.forced: frozenset[int] = frozenset()
         self.before_dual_level: Any = None
@@ -139,7 +146,7 @@ class Layer:
         survivors, scopes.wrappers[self.level] = scopes.wrappers[self.level], before[1]
         local.change(transforms=before[0])
         for reference in list(survivors):
-            if (wrapper := reference()) is not None and type(wrapper._array) is Wrapped:
+            if (wrapper := reference()) is not None and self.owns(wrapper):
                 self.release(wrapper)
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -179,9 +186,7 @@ class Layer:
     def track(self, wrapper: Tensor) -> None:
         """Have `wrapper` released when the layer ends."""
         if (wrappers := scopes.wrappers.get(self.level)) is not None:
-            wrappers.add(weakref.ref(wrapper, wrappers.discard))
-
-    _track = track
+            wrappers.add(_Reference(wrapper, wrappers.discard))
 
     def become(self, tensor: Tensor, wrapper: Tensor) -> Tensor:
         """Turn `tensor` into an alias of one of this layer's wrappers, with no history."""
@@ -198,10 +203,7 @@ class Layer:
         """Turn a wrapper into an alias of what it holds, with that one's history."""
         inner = wrapper._array.inner
         inner._settle(f"a tensor that outlives {self.name}")
-        if type(inner._array) is Wrapped:
-            inner._array.layer.become(wrapper, inner)
-        else:
-            wrapper._share(inner)
+        wrapper._share(inner)
         wrapper._node = inner._node
 
     def readable(self, wrapped: Wrapped, reason: str) -> Tensor:

@@ -55,6 +55,8 @@ def push_forward(op: Operator, args: Sequence[Any], tangents: Tangents, result: 
                 f"forward AD is not implemented for {op}: it has no derivative for "
                 f"'{derivative.arguments[at].name}'"
             )
+    if (op.namespace, op.name) == ("aten", "_cholesky"):
+        return [_cholesky(tangents[0], results[0], args[1]), None]
     rule = None if derivative.has_several else _shortcut(op)
     tangent = rule(op, args, tangents, result) if rule else NotImplemented
     if tangent is NotImplemented:
@@ -99,6 +101,15 @@ def _affine(op: Operator, args: Sequence[Any], tangents: Tangents, result: Tenso
 
 def _copy(op: Operator, args: Sequence[Any], tangents: Tangents, result: Tensor) -> Any:
     return tangents[1]
+
+
+def _cholesky(tangent: Tensor, factor: Tensor, upper: bool) -> Tensor:
+    """Transposition would first make the tangent Hermitian. Like PyTorch, take it as it is."""
+    if upper:
+        return _cholesky(tangent.mH, factor.mH, False).mH
+    half = aten._solve_triangular(factor, tangent, False)
+    inner = aten._solve_triangular(factor, half.mH, False).mH
+    return factor @ (inner.tril() + inner.tril(-1)) / 2
 
 
 def _pointwise(op: Operator, args: Sequence[Any], tangents: Tangents, result: Tensor) -> Any:

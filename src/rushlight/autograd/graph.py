@@ -107,7 +107,7 @@ def _update_observers() -> None:
 class saved_tensors_hooks:
     """Under this, each tensor saved for backward is replaced by what `pack_hook` makes of it.
 
-    `unpack_hook` turns that back into the tensor when it is needed. Only the innermost pair applies.
+    `unpack_hook` turns that back into a tensor when needed. Only the innermost pair applies.
     """
 
     def __init__(

@@ -143,9 +143,9 @@ class _Recomputation:
 
         tensors = iter(self.arguments.unpack())
         args = [self.others[at] if at in self.others else next(tensors) for at in range(self.count)]
-        with self.conditions.second_run(), saved_tensors_hooks(keep, lambda tensor: tensor):
-            with contextlib.suppress(_Enough):
-                self.call(*args)
+        hooks = saved_tensors_hooks(keep, lambda tensor: tensor)
+        with self.conditions.second_run(), hooks, contextlib.suppress(_Enough):
+            self.call(*args)
         self._check([tensor._spec for tensor, _ in saved])
         return saved
 
@@ -257,7 +257,7 @@ def checkpoint(
 def checkpoint_sequential(
     functions: Any, segments: int, input: Any, use_reentrant: bool | None = None, **kwargs: Any
 ) -> Any:
-    """Run a sequence of modules or functions in `segments` parts, checkpointing all but the last."""
+    """Run a sequence of functions in `segments` parts, checkpointing all but the last."""
     if kwargs.keys() - {"preserve_rng_state"}:
         raise ValueError(f"Unexpected keyword arguments: {','.join(kwargs)}")
     functions = list(functions)
