@@ -94,6 +94,7 @@ CASES = {
     "alpha_dropout": lambda r: r.F.alpha_dropout(r(6, 7), 0.2, True),
     "feature_alpha_dropout": lambda r: r.F.feature_alpha_dropout(r(3, 4, 2), 0.4, True),
     "gumbel_softmax": lambda r: r.F.gumbel_softmax(r(4, 5), 0.5, hard=True),
+    "rrelu": lambda r: r.F.rrelu(r(4, 5), training=True) + r.F.rrelu(r(5), 0.1, 0.9, True),
     "batch_norm": with_running_statistics("batch_norm"),
     "batch_norm, mixed dtypes": with_running_statistics("batch_norm", "bfloat16", "float32"),
     "batch_norm, empty": lambda r: r.F.batch_norm(r(0, 3), None, None, r(3), r(3), True),

@@ -133,8 +133,13 @@ def rrelu(self: Tensor, lower: Any, upper: Any, training: bool, generator: Any) 
         raise RuntimeError(f"the bounds must be finite and in order, got {lower} and {upper}")
     if not training:
         return leaky_relu(self, (lower + upper) / 2)
-    slopes = aten.empty_like(self).uniform_(lower, upper, generator=generator)
-    return aten.where(self > 0, self, self * slopes)
+    # As in PyTorch, only the elements that need a slope draw one, so their number must be read.
+    sloped = self <= 0
+    draws = self.new_empty(0 if self.is_meta else int(sloped.sum()), dtype=dtypes.float64)
+    draws.uniform_(lower, upper, generator=generator)
+    slopes = aten.cat([draws.new_ones(1), draws]).to(self.dtype)
+    turn = aten.where(sloped, sloped.flatten().cumsum(0).view(self.shape), 0)
+    return self * aten._take(slopes, [turn])
 
 
 assert rrelu.in_place is not None
