@@ -111,10 +111,12 @@ def _run(op: Operator, *args: Any) -> Any:
     """Defer the call if a recording can take it, and otherwise run it on real tensors."""
     if not open_recordings or local.flushing:
         return op.body(*args)
+    reason = op.name
     if local.recording is not None:
         if type(result := local.recording.defer(op, args)) is not NotDeferred:
             return result
-    settle_all(op.name)
+        reason += f": {result.reason}"
+    settle_all(reason)
     with local.using(session=None):
         return op.body(*args)
 
@@ -148,13 +150,15 @@ def backward(
     outputs = _as_tuple(outputs)
     seeds = (None,) * len(outputs) if seeds is None else _as_tuple(seeds)
     retain = bool(create_graph if retain_graph is None else retain_graph)
+    reason = "backward() with create_graph, inputs or a mode"
     if local.recording is not None and inputs is None and not create_graph:
         pairs = local.recording.defer(LEAF_GRADIENTS, (outputs, seeds, retain))
         if type(pairs) is not NotDeferred:
             return _accumulate(pairs)
+        reason = f"backward(): {pairs.reason}"
     if not open_recordings:
         return _walk(outputs, seeds, retain, create_graph, inputs)
-    settle_all("a backward pass with hooks or outside history")
+    settle_all(reason)
     with local.using(session=None):
         _walk(outputs, seeds, retain, create_graph, inputs)
 

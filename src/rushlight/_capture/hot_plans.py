@@ -21,10 +21,9 @@ HOT_NANOSECONDS = 8_000_000
 _MAX_VARIANTS = 4
 
 
-def _nanoseconds(op: Operator, values: Any) -> int:
-    """Estimate what a call on these operands or results costs without a native kernel."""
-    elements = max([tensor._spec.numel for tensor in tensors_in(values)], default=0)
-    return 12_000 + 4 * elements if op.kind is Kind.FUSED else 2_000 + 2 * elements
+def _nanoseconds(values: Any) -> int:
+    """Estimate what one NumPy call on these operands or results costs, with the Python around it."""
+    return 5_000 + 2 * max([tensor._spec.numel for tensor in tensors_in(values)], default=0)
 
 
 class _Warming:
@@ -40,21 +39,19 @@ class _Warming:
     def run(self, *args: Any) -> Any:
         if self.forward is not None:
             return self.forward(*args)
-        if local.warming:
-            return self.plan(*args)  # The operator around this one will be compiled whole.
-        is_first, self.heat = not self.heat, self.heat + self.cost
+        if local.warming:  # The operator around this one will be compiled whole.
+            local.warming += self.cost
+            return self.plan(*args)
+        self.heat += self.cost
         if self.heat >= HOT_NANOSECONDS:
             return self._compile(args)(*args)
-        if self.op.kind is Kind.FUSED:
-            local.warming = True
-            try:
-                result = self.plan(*args)
-            finally:
-                local.warming = False
-        else:
+        local.warming = 1
+        try:
             result = self.plan(*args)
-        if is_first:
-            self.cost = max(self.cost, _nanoseconds(self.op, result))
+        finally:
+            inside, local.warming = local.warming, 0
+        if self.heat == self.cost:
+            self.cost = max(self.cost, inside, _nanoseconds(result))
         return result
 
     def _compile(self, args: Sequence[Any]) -> Plan:
@@ -78,7 +75,7 @@ def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan
     lowers = op.kind is Kind.FUSED or op.lower is not None
     if not lowers or op.make_plan is not None or Tag.nondeterministic_bitwise in op.tags:
         return plan
-    return _Warming(op, key, plan, _nanoseconds(op, args)).run
+    return _Warming(op, key, plan, _nanoseconds(args)).run
 
 
 plans.accelerate = _accelerate

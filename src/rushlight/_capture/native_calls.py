@@ -55,8 +55,14 @@ def writes_are_private(written: Sequence[Tensor], tensors: Sequence[Tensor]) -> 
 class _Trace:
     """One run of a function on stand-ins. Arguments are `a0`, `a1`, ... in the source made here."""
 
-    def __init__(self, function: Function, args: Sequence[Any], symbolic_floats: bool) -> None:
-        self.tracer, self.symbolic_floats = Tracer(), symbolic_floats
+    def __init__(
+        self,
+        function: Function,
+        args: Sequence[Any],
+        symbolic_floats: bool,
+        tests_failures: bool = False,
+    ) -> None:
+        self.tracer, self.symbolic_floats = Tracer(tests_failures), symbolic_floats
         self.inputs: dict[str, Tensor] = {}
         self.floats: list[str] = []
         self.constants: dict[str, Any] = {}
@@ -66,6 +72,7 @@ class _Trace:
         names = {tensor: name for name, tensor in self.inputs.items()}
         self.outputs = [tensor for tensor in tensors_in(self.result) if tensor not in names]
         self.names = names | {tensor: f"result{at}" for at, tensor in enumerate(self.outputs)}
+        self.outputs += [] if self.tracer.failed is None else [self.tracer.failed]
         self.graph = self.tracer.finish([storage_of(tensor) for tensor in self.outputs])
 
     def _stand_in(self, arg: Any, name: str) -> Any:
@@ -98,6 +105,14 @@ def compile_call(function: Function, args: Sequence[Any], otherwise: Function, l
     for symbolic_floats in (True, False):
         try:
             trace = _Trace(function, args, symbolic_floats)
+            nodes = trace.graph.nodes
+            if (
+                any(x.is_check for x in nodes)
+                and not trace.graph.written
+                and not any(x.is_random for x in nodes)
+            ):
+                # Lookups are safe with any index, so a call without effects can be checked last.
+                trace = _Trace(function, args, symbolic_floats, tests_failures=True)
         except NeedsValue:
             continue
         except Exception:
@@ -135,7 +150,11 @@ class _Source:
                 f"    return otherwise({parameters})",
             ]
         lines += self._run_lines()
-        for at, tensor in enumerate(self.trace.outputs):
+        outputs = self.trace.outputs
+        if self.trace.tracer.failed is not None:
+            outputs = outputs[:-1]
+            lines += [f"if out{len(outputs)}:", f"    return otherwise({parameters})"]
+        for at, tensor in enumerate(outputs):
             name = f"result{at}"
             lines += [f"{name} = new(Tensor)", f"{name}._array = out{at}", f"{name}._offset = 0"]
             lines += [f"{name}._spec = {self._name(tensor._spec)}"]

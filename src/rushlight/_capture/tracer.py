@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._compiler.graph import Graph, Node, Ref, Value
@@ -34,8 +34,14 @@ def storage_of(tensor: Tensor) -> TracedStorage:
     return tensor._storage
 
 
+# For operators that only check values: a decomposition that is true if the check would raise.
+failure_tests: dict[Operator, Callable[..., Tensor]] = {}
+
+
 class Tracer:
-    def __init__(self) -> None:
+    def __init__(self, tests_failures: bool = False) -> None:
+        self.tests_failures = tests_failures
+        self.failed: Tensor | None = None  # If `tests_failures`: whether any check would raise.
         self.graph = Graph()
         self.guards: list[Guard] = []
         self.float_count = 0
@@ -64,6 +70,10 @@ class Tracer:
             return plans.decompose(op, *args)
         if op.kind is Kind.VIEW:
             return self._view(op, args)
+        if self.tests_failures and op in failure_tests:
+            fails = failure_tests[op](*args)
+            self.failed = fails if self.failed is None else self.failed | fails
+            return None
         if op.written != ((0,) if op.writes_self else ()):
             raise NeedsValue(f"{op.name} writes to its arguments")
         specs, refs = plans.shape_rule(op, args), map_tensors(self._ref, tuple(args))

@@ -40,8 +40,8 @@ class ThreadState(threading.local):
         self.tracer: Tracer | None = None
         # Whether this thread is running deferred work, whose operands are all settled.
         self.flushing = False
-        # Whether a fused operator that will soon be native is running its decomposition.
-        self.warming = False
+        # Not 0 while an operator that will soon be native runs on NumPy: the cost of its parts.
+        self.warming = 0
         # The recording that `compile` has open, and the same while calls may go straight to it.
         self.session: Recording | None = None
         self.recording: Recording | None = None

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._capture.tracer import failure_tests
 from rushlight._compiler import loops
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
@@ -50,6 +51,16 @@ def _checker(
             raise (IndexError if is_index_error else RuntimeError)(message.format(outside[0]))
 
     return check
+
+
+def _is_outside(
+    index: Tensor, low: int, high: int, message: str, kind: bool, ignored: Any
+) -> Tensor:
+    outside = (index < low) | (index >= high)
+    return (outside if ignored is None else outside & (index != ignored)).any()
+
+
+failure_tests[check_indices] = _is_outside
 
 
 def _space(self: Any, indices: Sequence[Any], *others: Any) -> tuple[int, ...]:
