@@ -179,7 +179,8 @@ def test_random_geometry(seed):
 @pytest.mark.parametrize("padding", [0, 1])
 @pytest.mark.parametrize("return_indices", [False, True])
 def test_max_pooling_of_ties_infinities_and_nans(kernel, padding, return_indices):
-    values = np.random.default_rng(0).choice([0, 1, -np.inf, np.nan], (3, 7, 8), p=[.4, .2, .3, .1])  # fmt: skip
+    choices = [0, 0, 0, 1, 1, -np.inf, -np.inf, -np.inf, np.nan]
+    values = np.random.default_rng(0).choice(choices, (3, 7, 8))
     values[0] = -np.inf
 
     def program(lib):

@@ -230,10 +230,10 @@ def _declare(name: str, rank: int, mode: str) -> None:
     has_corners = not mode.startswith("nearest")
     corners, sample = ", bool align_corners" * has_corners, [False] * has_corners
     suffixes = ["_d", "_h", "_w"][-rank:] if rank > 1 else [""]
-    scales = "".join(f", float? scales{suffix}=None" for suffix in suffixes)
+    factors = "".join(f", float? scales{suffix}=None" for suffix in suffixes)
 
     @composite(
-        f"{name}(Tensor self, SymInt[{rank}] output_size{corners}{scales}) -> Tensor",
+        f"{name}(Tensor self, SymInt[{rank}] output_size{corners}{factors}) -> Tensor",
         variants="",
         samples=lambda make: [(make(1, 2, *[3] * rank), [4] * rank, *sample)],
     )
@@ -282,5 +282,5 @@ UPSAMPLERS = {
     ("bicubic", 2, True): ("_upsample_bicubic2d_aa", "filtered cubic"),
     ("lanczos", 2, True): ("_upsample_lanczos2d_aa", "filtered lanczos"),
 }
-for (_, _rank, _), (_name, _mode) in UPSAMPLERS.items():
-    _declare(_name, _rank, _mode)
+for _key, (_name, _mode) in UPSAMPLERS.items():
+    _declare(_name, _key[1], _mode)
