@@ -107,7 +107,8 @@ def _derive_overloads(overloads: dict[str, Operator]) -> None:
         takes_number = op.overload.startswith("Tensor") and set(names[1:2]) & set(op.numbers)
         if takes_number and _scalar_overload_name(op) not in overloads:
             _derive_scalar(op)
-    for op in filter(_has_out_form, list(overloads.values())):
+    # Where two would be called `out`, it is the named overload that ATen gives an `out` form.
+    for op in sorted(filter(_has_out_form, overloads.values()), key=lambda op: not op.overload):
         overload, out_names = out_overload_name(op)
         if overload not in overloads:
             _derive_out(op, overload, out_names)
