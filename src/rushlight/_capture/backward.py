@@ -90,7 +90,7 @@ def _data(self: Tensor) -> Tensor:
 
 def _recordable(schema: str, body: Any) -> Operator:
     """These are calls that a recording can hold, but not operators: the registry has none."""
-    return Operator(schema, Kind.COMPOSITE, body)
+    return Operator(f"recording::{schema}", Kind.COMPOSITE, body)
 
 
 GRADIENTS = _recordable(

@@ -85,6 +85,12 @@ class Step:
         self.shares = False  # Whether it writes to an operand, or returns an alias of one.
         self.writes_now = False
 
+    def run(self, tensors: Sequence[Any], floats: Sequence[Any]) -> Any:
+        """Make the call. Those of `backward.py` are not operators, so no mode may see them."""
+        assert self.op is not None
+        function = self.op.body if self.op.namespace == "recording" else self.op.code.boxed
+        return function(*fill(self.args, tensors, floats))
+
     def path(self) -> list[Step]:
         steps, step = [], self
         while step.parent is not None:

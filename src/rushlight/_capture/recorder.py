@@ -100,6 +100,7 @@ class Recording(Deferred):
             return None
         step = Step(parent)
         step.size, step.new_specs, step.role = parent.size + 1, (spec,), role
+        step.context = self.context
         step.requires_grad |= (role is not _CONSTANT) << step.size
         self.tree.learned += 1
         return parent.next.setdefault(key, step)
@@ -110,6 +111,10 @@ class Recording(Deferred):
 
     def leave(self, layer: Any) -> None:
         """Note that a transform has ended."""
+        # It releases the wrappers of any shadow that is still inside it, rightly only if that is ours.
+        for shadow in list(self.tree.shadows):
+            if shadow.step.context and shadow.step is not self.step:
+                self.tree.shadows.clear()
         self._mark(("leave", layer), layer)
 
     def _mark(self, key: Any, leaves: Any) -> None:
@@ -117,7 +122,7 @@ class Recording(Deferred):
             step = self.step.next.get(key)
             if step is None:
                 step = self.step.next[key] = Step(self.step)
-                step.leaves = leaves
+                step.leaves, step.context = leaves, self.context
                 self.tree.learned += 1
             self.step = step
 

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._capture.paths import Slot, Step, fill, release_wrappers, slots_in
+from rushlight._capture.paths import Slot, Step, release_wrappers, slots_in
 from rushlight._core.history import version_of
 from rushlight._core.node import AccumulateGrad
 from rushlight._core.state import local
@@ -42,8 +42,7 @@ def replay(
 
 
 def _run(step: Step, tensors: list[Any], floats: Sequence[float]) -> None:
-    assert step.op is not None
-    result = step.op.code.boxed(*fill(step.args, tensors, floats))
+    result = step.run(tensors, floats)
     first_new = step.size - len(step.new_specs)
     pairs = (
         zip(step.result, result) if isinstance(result, (tuple, list)) else [(step.result, result)]

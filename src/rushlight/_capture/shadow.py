@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight._capture.paths import Role, Slot, Step, fill, release_wrappers, slots_in
+from rushlight._capture.paths import Role, Slot, Step, release_wrappers, slots_in
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Evaluator, Node, Value
 from rushlight._core import node as autograd
@@ -75,10 +75,9 @@ class Shadow:
             self.input_nodes.append(tensor._node)
 
     def _call(self, step: Step) -> Any:
-        assert step.op is not None
         self.floats += map(self.tracer.add_float, step.floats)
         with self.tracer.active(grad_enabled=step.grad_enabled, transforms=step.context):
-            result = step.op.code.boxed(*fill(step.args, self.tensors, self.floats))
+            result = step.run(self.tensors, self.floats)
         for tensor in tensors_in(result):
             if tensor not in self.slots:
                 self._add(tensor)

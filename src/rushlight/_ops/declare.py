@@ -81,7 +81,11 @@ def _derive_functional(op: Operator, name: str, variants: str) -> Operator:
         return op.code.boxed(self.clone(), *rest)
 
     on_a_copy.__doc__ = f"Return a copy of the input, changed as `{op.name}` would change it."
-    return _sibling(op, name, op.text.replace("Tensor(a!)", "Tensor"), on_a_copy, variants)
+    sibling = _sibling(op, name, op.text.replace("Tensor(a!)", "Tensor"), on_a_copy, variants)
+    if Tag.core in op.tags:  # The core set is functional.
+        op.tags.remove(Tag.core)
+        sibling.tags.append(Tag.core)
+    return sibling
 
 
 def _derive_in_place(op: Operator) -> Operator:
