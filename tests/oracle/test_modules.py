@@ -21,6 +21,7 @@ PAIR_LOSSES = (
     "MultiLabelSoftMarginLoss CosineSimilarity PairwiseDistance"
 )
 CAUSAL = "nn.Transformer.generate_square_subsequent_mask"
+WEIGHT = "nn.Linear(4, 5), 'weight'"
 PADDING = "t.tensor([[0, 0, 1], [0, 0, 0]]).bool()"
 # A module and its arguments, as expressions in which `t` is the framework and `x` draws a tensor.
 CASES = [
@@ -36,7 +37,7 @@ CASES = [
     ("nn.LazyLinear(3)", "x(2, 4)"),
     ("nn.Embedding(7, 3, padding_idx=-2, max_norm=1.0)", "t.tensor([[1, 5], [1, 0]])"),
     ("nn.Embedding.from_pretrained(t.randn(4, 2), False)", "t.tensor([3, 1])"),
-    ("nn.EmbeddingBag(7, 3, mode='max', padding_idx=1)", "t.tensor([1, 5, 2, 0]), t.tensor([0, 2])"),
+    ("nn.EmbeddingBag(7, 3, mode='max', padding_idx=1)", "classes, t.tensor([0, 2])"),
     ("nn.LayerNorm((3, 4), bias=False)", "x(2, 3, 4)"),
     ("nn.GroupNorm(2, 4)", "x(2, 4, 3)"),
     ("nn.RMSNorm(4)", "x(2, 4)"),
@@ -85,10 +86,10 @@ CASES = [
     ("nn.utils.parametrizations.orthogonal(nn.Linear(2, 4))", "x(2)"),
     ("nn.utils.parametrizations.orthogonal(nn.Linear(4, 2), 'weight', 'cayley')", "x(4)"),
     ("nn.utils.parametrizations.orthogonal(nn.Linear(4, 2), use_trivialization=False)", "x(4)"),
-    ("nn.utils.fuse_conv_bn_eval(nn.Conv1d(2, 3, 1).eval(), nn.BatchNorm1d(3, 0.5).eval())", "x(2, 4)"),
-    ("prune.random_unstructured(prune.l1_unstructured(nn.Linear(4, 5), 'weight', 3), 'weight', 0.5)", "x(4)"),
-    ("prune.ln_structured(prune.random_structured(nn.Linear(4, 5), 'weight', 1, 0), 'weight', 0.5, 1, 0)", "x(4)"),
-    ("prune.remove(prune.custom_from_mask(nn.Linear(4, 2), 'bias', t.tensor([0, 1])), 'bias')", "x(4)"),
+    ("nn.utils.fuse_conv_bn_eval(nn.Conv1d(2, 3, 1).eval(), nn.BatchNorm1d(3).eval())", "x(2, 4)"),
+    (f"prune.random_unstructured(prune.l1_unstructured({WEIGHT}, 3), 'weight', 0.5)", "x(4)"),
+    (f"prune.ln_structured(prune.random_structured({WEIGHT}, 1, 0), 'weight', 0.5, 1, 0)", "x(4)"),
+    (f"prune.remove(prune.custom_from_mask({WEIGHT}, t.eye(5, 4)), 'weight')", "x(4)"),
 ]  # fmt: skip
 
 
@@ -117,7 +118,7 @@ def observe(t, module_text, args_text):
     seen |= {f"{name}.grad": x.grad for name, x in module.named_parameters() if x.requires_grad}
     with t.no_grad():
         seen["evaluated"] = as_tuple(module.eval()(*args))[0]
-    return repr(module), seen | module.state_dict() | {"stream": t.rand(1)}
+    return module, seen | module.state_dict() | {"stream": t.rand(1)}
 
 
 def assert_same(ours, theirs, name=""):
@@ -128,8 +129,10 @@ def assert_same(ours, theirs, name=""):
 
 @pytest.mark.parametrize(("module", "args"), CASES, ids=[module for module, _ in CASES])
 def test_module(module, args):
-    (our_text, ours), (their_text, theirs) = (observe(t, module, args) for t in (rushlight, torch))
-    assert our_text == their_text
+    (layer, ours), (peer, theirs) = (observe(t, module, args) for t in (rushlight, torch))
+    assert repr(layer) == repr(peer)
+    for one, other in zip(layer.modules(), peer.modules(), strict=True):
+        assert set(vars(other)) <= set(vars(one))  # Or a pickle would not run in PyTorch.
     assert list(ours) == list(theirs)
     for name, value in theirs.items():
         assert_same(ours[name], value, name)

@@ -10,9 +10,10 @@ import rushlight
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+NAMES = "SGD Adam AdamW Adamax NAdam RAdam Adagrad Adadelta RMSprop Rprop ASGD"
 DECAY = {"weight_decay": 0.1, "maximize": True}
 ELEMENTWISE = [
-    *((name, {}) for name in ["SGD", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "Adagrad", "Adadelta", "RMSprop", "Rprop", "ASGD"]),
+    *((name, {}) for name in NAMES.split()),
     ("SGD", {"momentum": 0.9, "dampening": 0.3, **DECAY}),
     ("SGD", {"momentum": 0.9, "nesterov": True}),
     ("Adam", {"amsgrad": True, "betas": (0.3, 0.5), **DECAY}),

@@ -237,7 +237,7 @@ def sparse_(
     return tensor
 
 
-def _older_name(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _older_name(function: Any) -> Callable[..., Tensor]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Tensor:
         name = function.__name__

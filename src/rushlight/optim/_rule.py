@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import rushlight
-from rushlight._core import dtypes
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight.optim.optimizer import Optimizer, ParamsT
+from rushlight.optim.optimizer import Optimizer, ParamsT, _get_scalar_dtype
 
 Group = dict[str, Any]
 Rate = float | Tensor
@@ -52,10 +51,7 @@ def refuse_scaling(grad_scale: Any, found_inf: Any) -> None:
 
 def counter(value: Any) -> Tensor:
     """Return a 0-dim tensor for a step count or a similar running number."""
-    wide = dtypes.defaults.floating is dtypes.float64
-    return rushlight.full(
-        (), float(value), dtype=dtypes.float64 if wide else dtypes.float32, device="cpu"
-    )
+    return rushlight.full((), float(value), dtype=_get_scalar_dtype(), device="cpu")
 
 
 def filled_like(param: Tensor, value: Any) -> Tensor:

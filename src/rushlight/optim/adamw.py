@@ -43,4 +43,5 @@ class AdamW(Adam):
 
 def adamw(*args: Any, **kwargs: Any) -> None:
     """Take one step of AdamW. The arguments are those of `adam`."""
-    adam(*args, decoupled_weight_decay=True, **kwargs)
+    kwargs["decoupled_weight_decay"] = True
+    adam(*args, **kwargs)

@@ -9,6 +9,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+from rushlight._core import dtypes
 from rushlight._core.node import RemovableHandle
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
@@ -47,6 +48,16 @@ def register_optimizer_step_pre_hook(hook: Hook) -> RemovableHandle:
 def register_optimizer_step_post_hook(hook: Hook) -> RemovableHandle:
     """Register a step post-hook for every optimizer."""
     return register(_global_optimizer_post_hooks, hook)
+
+
+def _get_value(x: Any) -> Any:
+    return x.item() if isinstance(x, Tensor) else x
+
+
+def _get_scalar_dtype(is_fused: bool | None = None) -> dtypes.DType:
+    """Return the dtype of step counts."""
+    is_wide = dtypes.defaults.floating is dtypes.float64 and not is_fused
+    return dtypes.float64 if is_wide else dtypes.float32
 
 
 def _use_grad_for_differentiable(step: Callable[..., Any]) -> Callable[..., Any]:
@@ -150,6 +161,11 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update the parameters. `closure` recomputes the gradients, and its loss is returned."""
         raise NotImplementedError(f"{type(self).__name__} does not define step()")
+
+    def _accelerator_graph_capture_health_check(self) -> None:
+        """Subclasses call this to refuse a step inside a CUDA graph. There never is one."""
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop the parameters' gradients, or fill them with zeros."""
@@ -265,7 +281,7 @@ class Optimizer:
                 f"loaded state dict has a different number of parameter groups: "
                 f"{len(groups)}, not {len(self.param_groups)}"
             )
-        params = {}
+        params: dict[int, Tensor] = {}
         for group, own in zip(groups, self.param_groups):
             if len(group["params"]) != len(own["params"]):
                 raise ValueError(

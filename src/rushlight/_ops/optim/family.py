@@ -41,6 +41,7 @@ def update_rule(
     options: str,
     samples: Sequence[Any],
     sample_shapes: Sequence[tuple[int, ...]] = (),
+    sample_dtype: dtypes.DType | None = None,
 ) -> Declare:
     """Declare `_<name>_update_` for one parameter, and return `_<name>_step_` for lists of them.
 
@@ -63,6 +64,7 @@ def update_rule(
         return f"_{name}_{suffix}_({', '.join(tensors)}, Tensor lr, {options}) -> ()"
 
     def one_sample(make: Any) -> list[Tensor]:
+        make = functools.partial(make, dtype=sample_dtype) if sample_dtype else make
         moments = [
             make(*shape, low=0.5, high=1) for shape in sample_shapes or [(3, 4)] * len(shaped)
         ]

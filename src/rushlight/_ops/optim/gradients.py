@@ -51,7 +51,8 @@ def total_norm(tensors: Sequence[Tensor], norm_type: float) -> Tensor:
         norms = [aten.linalg_vector_norm(tensor, norm_type) for tensor in tensors]
         return aten.linalg_vector_norm(aten.stack(norms), norm_type)
     dtype = functools.reduce(dtypes.promote_types, {tensor.dtype for tensor in tensors})
-    return functools.reduce(add_squares.code.boxed, tensors, None).sqrt().to(dtype.to_real())
+    squares: Any = functools.reduce(add_squares.code.boxed, tensors, None)
+    return squares.sqrt().to(dtype.to_real())
 
 
 @composite(

@@ -63,6 +63,7 @@ def _orthogonalised(matrix: Tensor, a: float, b: float, c: float, eps: float, st
     options="float weight_decay, float momentum, bool nesterov, bool like_adamw, "
     "float a, float b, float c, float eps, int steps",
     samples=[(0.1, 0.95, True, False, 3.4445, -4.775, 2.0315, 1e-7, 2)],
+    sample_dtype=dtypes.float32,  # Finite differences mean nothing after rounding to bfloat16.
 )
 def muon(
     param: Tensor, grad: Tensor, buffer: Tensor, lr: Any, weight_decay: float, momentum: float,

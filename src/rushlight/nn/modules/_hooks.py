@@ -31,7 +31,9 @@ global_call_hooks: Hooks = OrderedDict()
 
 def register(hooks: Hooks, hook: Any, *flags: tuple[Hooks, bool], prepend: bool = False) -> Any:
     """Add a hook and return its handle. Each flag that is true is noted in its dictionary."""
-    handle = RemovableHandle(hooks, extra_dict=[flagged for flagged, _ in flags])
+    extras = [flagged for flagged, _ in flags]
+    while (handle := RemovableHandle(hooks, extra_dict=extras)).id in hooks:
+        pass  # A hook that was unpickled has an id from another process.
     hooks[handle.id] = hook
     for flagged, value in flags:
         if value:

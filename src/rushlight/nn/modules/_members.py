@@ -87,8 +87,18 @@ class Members(dict[str, Any]):
         return result
 
 
+def look_up(self: Any, name: str) -> Any:
+    """Find a member that is not mirrored. This is `Module.__getattr__`."""
+    for kind in KINDS:
+        if name in (members := self.__dict__.get(kind, ())):
+            return members[name]
+    raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+
+
 def _mirror(owner: Any, name: str, value: Any) -> None:
-    if isinstance(name, str) and not hasattr(type(owner), name):  # The class's attributes win.
+    # A class's own attributes win, and a class's own `__getattr__` expects to see every member.
+    cls = type(owner)
+    if cls.__getattr__ is look_up and isinstance(name, str) and not hasattr(cls, name):
         owner.__dict__[name] = value
 
 

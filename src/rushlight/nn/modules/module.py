@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import rushlight
 from rushlight._core.arguments import is_tensor_like
@@ -30,7 +30,7 @@ from rushlight.nn.modules._hooks import (  # noqa: F401
     register_module_module_registration_hook,
     register_module_parameter_registration_hook,
 )
-from rushlight.nn.modules._members import KINDS, Members, drop_mirrors, members_of
+from rushlight.nn.modules._members import KINDS, Members, drop_mirrors, look_up, members_of
 from rushlight.nn.modules._state import (  # noqa: F401
     _EXTRA_STATE_KEY_SUFFIX,
     StateMethods,
@@ -172,11 +172,8 @@ class Module(TraversalMethods, HookMethods, StateMethods, ConversionMethods):
         """Add a submodule, as `add_module` does."""
         self.add_module(name, module)
 
-    def __getattr__(self, name: str) -> Any:
-        for kind in KINDS:
-            if name in (members := self.__dict__.get(kind, ())):
-                return members[name]
-        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+    if not TYPE_CHECKING:  # The bases declare it, in the form that type checkers follow.
+        __getattr__ = look_up
 
     def __setattr__(self, name: str, value: Any) -> None:
         attributes = self.__dict__
@@ -197,9 +194,10 @@ class Module(TraversalMethods, HookMethods, StateMethods, ConversionMethods):
             self.register_buffer(name, value, persistent=value.persistent)
         elif name in attributes.get("_buffers", ()):
             self._set_buffer(name, value)
-        elif name in KINDS or name == "__dict__":
-            if type(replaced := attributes.get(name)) is Members:
-                replaced.detach(self)
+        elif name in KINDS or name in ("__dict__", "__class__"):
+            for kind in KINDS if name != "__dict__" else ():
+                if type(members := attributes.get(kind)) is Members:
+                    members.detach(self)
             super().__setattr__(name, value)
             self._own_members()
         else:

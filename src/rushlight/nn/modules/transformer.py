@@ -81,6 +81,9 @@ class _Layer(Module):
         self.activation = (
             _get_activation_fn(activation) if isinstance(activation, str) else activation
         )
+        kinds = [(F.relu, ReLU), (F.gelu, GELU)]
+        matches = [self.activation is fn or isinstance(self.activation, cls) for fn, cls in kinds]
+        self.activation_relu_or_gelu = matches.index(True) + 1 if any(matches) else 0
 
     def _residual(
         self, norm: Module, block: Callable[..., Tensor], x: Tensor, *args: Any, **kwargs: Any
@@ -168,12 +171,12 @@ def _can_skip_padding(layer: Module) -> bool:
     """Return whether PyTorch would run this layer on unpadded sequences in inference."""
     if not isinstance(layer, TransformerEncoderLayer) or layer.norm_first:
         return False
-    attention, activation = layer.self_attn, layer.activation
+    attention = layer.self_attn
     return (
         attention.batch_first
         and attention.in_proj_bias is not None
         and attention.num_heads % 2 == 0
-        and (activation in (F.relu, F.gelu) or isinstance(activation, (ReLU, GELU)))
+        and layer.activation_relu_or_gelu != 0
     )
 
 
