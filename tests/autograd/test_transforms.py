@@ -94,7 +94,9 @@ def test_jacobians_agree_and_ordinary_autograd_sees_through_them(name):
 def test_transforms_inside_compile(name, transform):
     f = TRANSFORMS[transform][0] if transform in TRANSFORMS else getattr(func, transform)
     f = f(FUNCTIONS[name])
-    compiled = torch.compile(lambda x: f(x * 2) + 1)
+    # `vjp` returns a function that holds real nodes, and `unsqueeze_` changes a tensor itself.
+    is_whole = transform != "vjp" and name != "writes"
+    compiled = torch.compile(lambda x: f(x * 2) + 1, fullgraph=is_whole)
     for x in randn(3, 4):
         assert_close(compiled(x), f(x * 2) + 1)
 

@@ -27,6 +27,7 @@ class Jvp(Following):
     """Computes a tangent beside each value."""
 
     name = "jvp"
+    recordable = True
 
     def wrap(self, inner: Tensor, state: Any = None, source: Tensor | None = None) -> Tensor:
         return super().wrap(inner, Shadow(inner, state), source)
@@ -131,6 +132,7 @@ class DualLevel(Jvp):
     """
 
     name = "dual_level"
+    recordable = False
 
     def unwrap(self, value: Any) -> Any:
         inner = super().unwrap(value)

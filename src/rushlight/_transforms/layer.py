@@ -36,8 +36,9 @@ class _Reference(weakref.ref[Tensor]):
 
 class _Scopes(threading.local):
     def __init__(self) -> None:
-        # For each level, weak references to its wrappers.
-        self.wrappers: dict[int, set[_Reference]] = {}
+        # Weak references to the wrappers of each layer. `compile` runs calls on traced tensors
+        # on the side, and the wrappers of those are not the running layer's to release.
+        self.wrappers: dict[tuple[int, Any], set[_Reference]] = {}
         # The levels of vmap at which every new tensor is batched; see `with_batched_buffers`.
         self.forced: frozenset[int] = frozenset()
         self.before_dual_level: Any = None
@@ -135,15 +136,19 @@ class Layer:
         """Push this layer, and return what `exit` needs."""
         if not self.recordable:
             settle_all(self.name)
-        before = local.transforms, scopes.wrappers.get(self.level)
-        scopes.wrappers[self.level] = set()
+        key = self.level, local.tracer
+        before = local.transforms, scopes.wrappers.get(key)
+        scopes.wrappers[key] = set()
         local.change(transforms=(*local.transforms, self))
         return before
 
     def exit(self, before: Any) -> None:
         if local.session is not None:
             local.session.leave(self)
-        survivors, scopes.wrappers[self.level] = scopes.wrappers[self.level], before[1]
+        key = self.level, local.tracer
+        survivors = scopes.wrappers.pop(key)
+        if before[1] is not None:
+            scopes.wrappers[key] = before[1]
         local.change(transforms=before[0])
         for reference in list(survivors):
             if (wrapper := reference()) is not None and self.owns(wrapper):
@@ -185,7 +190,7 @@ class Layer:
 
     def track(self, wrapper: Tensor) -> None:
         """Have `wrapper` released when the layer ends."""
-        if (wrappers := scopes.wrappers.get(self.level)) is not None:
+        if (wrappers := scopes.wrappers.get((self.level, local.tracer))) is not None:
             wrappers.add(_Reference(wrapper, wrappers.discard))
 
     def become(self, tensor: Tensor, wrapper: Tensor) -> Tensor:

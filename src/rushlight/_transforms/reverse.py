@@ -95,6 +95,8 @@ class Sealed(_Masking):
     """Takes the place of `Grad` for its last backward pass, whose own history nobody needs."""
 
     def process(self, op: Operator, args: tuple[Any, ...]) -> Any:
+        if op is passes.GRADIENTS or op is UNWRAP:  # As `compile` replays them.
+            return see_through(op, args)
         result = self.below(op.code.boxed, *map_arguments(self.unwrap, op, args))
         return args[0] if op.writes_self else result
 
@@ -155,14 +157,19 @@ def pull_back(
     return with_batched_buffers(passes.grad, outputs, inputs, seeds, *modes)
 
 
+def sealed(function: Callable[..., Any], *args: Any) -> Any:
+    """Call `function` with the innermost `Grad` no longer recording. The levels below still do."""
+    stack = local.transforms
+    layer = _interned(Sealed, stack[-1].level, stack[-1].outer_grad_enabled)
+    local.change(transforms=(*stack[:-1], layer))
+    try:
+        return function(*args)
+    finally:
+        local.change(transforms=stack)
+
+
 def last_pull_back(
     outputs: Sequence[Any], inputs: Sequence[Tensor], seeds: Sequence[Any]
 ) -> list[Tensor | None]:
-    """Return unwrapped gradients at the level of the innermost `Grad`. The levels below see how."""
-    stack = local.transforms
-    sealed = _interned(Sealed, stack[-1].level, stack[-1].outer_grad_enabled)
-    local.change(transforms=(*stack[:-1], sealed))
-    try:
-        return list(map(unwrapped, pull_back(outputs, inputs, seeds, True, True)))
-    finally:
-        local.change(transforms=stack)
+    """Return unwrapped gradients at the level of the innermost `Grad`."""
+    return list(map(unwrapped, sealed(pull_back, outputs, inputs, seeds, True, True)))

@@ -30,7 +30,7 @@ def positions_of(argnums: Argnums, count: int) -> list[int]:
     return positions
 
 
-def _split_aux(returned: Any, has_aux: bool, name: str) -> tuple[Any, Any]:
+def split_aux(returned: Any, has_aux: bool, name: str) -> tuple[Any, Any]:
     """Return the output, and the unwrapped auxiliary value."""
     if not has_aux:
         return returned, None
@@ -41,7 +41,7 @@ def _split_aux(returned: Any, has_aux: bool, name: str) -> tuple[Any, Any]:
     return returned[0], tree_map(reverse.unwrapped, returned[1])
 
 
-def _tensors(tree: Any, what: str) -> tuple[list[Tensor], TreeSpec]:
+def tensor_leaves(tree: Any, what: str) -> tuple[list[Tensor], TreeSpec]:
     leaves, spec = tree_flatten(tree)
     if not leaves or not all(isinstance(leaf, Tensor) for leaf in leaves):
         types = [type(leaf).__name__ for leaf in leaves]
@@ -49,7 +49,7 @@ def _tensors(tree: Any, what: str) -> tuple[list[Tensor], TreeSpec]:
     return leaves, spec
 
 
-def _or_zeros(grads: Sequence[Tensor | None], likes: Sequence[Tensor]) -> list[Tensor]:
+def or_zeros(grads: Sequence[Tensor | None], likes: Sequence[Tensor]) -> list[Tensor]:
     return [aten.zeros_like(like) if grad is None else grad for grad, like in zip(grads, likes)]
 
 
@@ -62,7 +62,7 @@ def grad_and_value(
         inputs = list(map(reverse.watch, leaves))
         chosen = dict(zip(positions, spec.unflatten(inputs)))
         args = [chosen[at] if at in chosen else reverse.hold(arg) for at, arg in enumerate(args)]
-        output, aux = _split_aux(func(*args, **kwargs), has_aux, "grad")
+        output, aux = split_aux(func(*args, **kwargs), has_aux, "grad")
         if not isinstance(output, Tensor):
             raise RuntimeError(f"grad: Expected f(*args) to return a Tensor, got {type(output)}")
         if output.ndim:
@@ -77,7 +77,7 @@ def grad_and_value(
         positions = positions_of(argnums, len(args))
         leaves, spec = tree_flatten(tuple([args[at] for at in positions]))
         grads, value, aux = reverse.differentiating(run, args, positions, leaves, spec, kwargs)
-        grads = spec.unflatten(_or_zeros(grads, leaves))
+        grads = spec.unflatten(or_zeros(grads, leaves))
         return grads if isinstance(argnums, tuple) else grads[0], (value, aux) if has_aux else value
 
     return differentiated
@@ -107,8 +107,8 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
     def run() -> Any:
         inputs = list(map(reverse.watch, leaves))
         targets = [stand_in_for(x._edge("vjp")) for x in inputs]
-        output, aux = _split_aux(func(*spec.unflatten(inputs)), has_aux, "vjp")
-        outputs, out_spec = _tensors(output, "the output of vjp's function")
+        output, aux = split_aux(func(*spec.unflatten(inputs)), has_aux, "vjp")
+        outputs, out_spec = tensor_leaves(output, "the output of vjp's function")
         if not all(x.dtype.is_inexact for x in outputs):
             raise RuntimeError("vjp: All outputs of f must be floating-point or complex Tensors")
         settle_all("vjp")
@@ -127,7 +127,7 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
             )
         create_graph = local.grad_enabled if create_graph is None else create_graph
         grads = reverse.pull_back(roots, targets, seeds, retain_graph, create_graph)
-        return spec.unflatten(_or_zeros(grads, leaves))
+        return spec.unflatten(or_zeros(grads, leaves))
 
     return (out_spec.unflatten(outputs), pull_back, *[aux] * has_aux)
 
@@ -146,8 +146,8 @@ def jvp(
     """
     if not isinstance(primals, tuple):
         raise RuntimeError(f"jvp: Expected primals to be a tuple, got {type(primals)}")
-    leaves, spec = _tensors(primals, "the primals of jvp")
-    directions, tangent_spec = _tensors(tangents, "the tangents of jvp")
+    leaves, spec = tensor_leaves(primals, "the primals of jvp")
+    directions, tangent_spec = tensor_leaves(tangents, "the tangents of jvp")
     if spec != tangent_spec:
         raise RuntimeError(
             f"jvp: Expected primals and tangents to have the same python structure, got {spec} "
@@ -157,8 +157,8 @@ def jvp(
 
     def run() -> tuple[Any, ...]:
         duals = [passes._run(forward.PAIR, *pair) for pair in zip(leaves, directions)]
-        output, aux = _split_aux(func(*spec.unflatten(duals)), has_aux, "jvp")
-        outputs, out_spec = _tensors(output, "the output of jvp's function")
+        output, aux = split_aux(func(*spec.unflatten(duals)), has_aux, "jvp")
+        outputs, out_spec = tensor_leaves(output, "the output of jvp's function")
         for x in outputs if strict else ():
             x._settle("jvp(strict=True)")
             if not layer.follows(x):

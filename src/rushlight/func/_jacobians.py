@@ -9,8 +9,16 @@ from typing import Any
 from rushlight._core.overloads import aten
 from rushlight._core.pytree import TreeSpec, tree_flatten
 from rushlight._core.tensor import Tensor
+from rushlight._transforms import reverse
 from rushlight._transforms.vmap import vmap
-from rushlight.func._derivatives import Argnums, jvp, positions_of, vjp
+from rushlight.func._derivatives import (
+    Argnums,
+    jvp,
+    or_zeros,
+    positions_of,
+    split_aux,
+    tensor_leaves,
+)
 
 
 def basis_for(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -70,13 +78,25 @@ def jacrev(
     @functools.wraps(func, updated=())
     def jacobian(*args: Any) -> Any:
         partial, primals = _of_chosen(func, argnums, args)
-        in_spec = _real_leaves(primals, "jacrev")[1]
-        output, pull_back, *aux = vjp(partial, *primals, has_aux=has_aux)
-        outputs, out_spec = _real_leaves(output, "jacrev")
-        rows = vmap(pull_back, chunk_size=chunk_size)(out_spec.unflatten(basis_for(outputs)))
-        blocks = zip(*[split_by(batch, outputs, 0) for batch in tree_flatten(rows)[0]])
-        result = _nested(blocks, out_spec, in_spec, argnums)
-        return (result, *aux) if has_aux else result
+        leaves, in_spec = _real_leaves(primals, "jacrev")
+
+        def run() -> Any:
+            inputs = list(map(reverse.watch, leaves))
+            output, aux = split_aux(partial(*in_spec.unflatten(inputs)), has_aux, "jacrev")
+            outputs, out_spec = tensor_leaves(output, "the output of jacrev's function")
+            _real_leaves(outputs, "jacrev")
+
+            def row(seeds: list[Tensor]) -> list[Tensor]:
+                return or_zeros(reverse.pull_back(outputs, inputs, seeds, True, True), leaves)
+
+            def blocks() -> Any:
+                rows = vmap(row, chunk_size=chunk_size)(basis_for(outputs))
+                return zip(*[split_by(batch, outputs, 0) for batch in rows])
+
+            result = _nested(reverse.sealed(blocks), out_spec, in_spec, argnums)
+            return (result, aux) if has_aux else result
+
+        return reverse.differentiating(run)
 
     return jacobian
 
