@@ -34,14 +34,15 @@ def new_tree() -> Tree:
 
 def _open(recording: Recording) -> None:
     open_recordings.add(recording)
-    local.change(session=recording)
+    recording.outer = local.opened
+    local.change(session=recording, opened=recording)
 
 
 def _close(recording: Recording) -> None:
     try:
-        local.change(session=None)
         recording.flush(None)
     finally:
+        local.change(session=None, opened=recording.outer)
         open_recordings.discard(recording)
 
 

@@ -22,7 +22,7 @@ _MAX_VARIANTS = 4
 
 
 def _nanoseconds(values: Any) -> int:
-    """Estimate what one NumPy call on these operands or results costs, with the Python around it."""
+    """Estimate the cost of one NumPy call on these operands or results, and of its Python."""
     return 5_000 + 2 * max([tensor._spec.numel for tensor in tensors_in(values)], default=0)
 
 

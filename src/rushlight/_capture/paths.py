@@ -55,8 +55,8 @@ class Step:
 
     __slots__ = (
         "args", "at_once", "checks", "context", "exits", "floats", "grad_enabled", "guards",
-        "leaves", "new_specs", "next", "only_result", "op", "parent", "requires_grad", "result", "role", "root",
-        "shares", "size", "writes", "writes_now",
+        "is_conditional", "leaves", "new_specs", "next", "only_result", "op", "parent",
+        "requires_grad", "result", "role", "root", "shares", "size", "writes", "writes_now",
     )  # fmt: skip
 
     def __init__(self, parent: Step | None = None, op: Operator | None = None) -> None:
@@ -82,6 +82,7 @@ class Step:
         self.at_once: str | None = None  # Why the call cannot be deferred.
         self.guards: Sequence[Guard] = ()
         self.checks: Sequence[Callable[[Sequence[Any]], None]] = ()
+        self.is_conditional = False  # Whether any of the three above is set.
         self.shares = False  # Whether it writes to an operand, or returns an alias of one.
         self.writes_now = False
 

@@ -17,7 +17,7 @@ from rushlight._capture.shadow import NeedsOperand
 from rushlight._capture.tree import Tree
 from rushlight._core import plans
 from rushlight._core.arguments import map_tensors, tensors_in
-from rushlight._core.devices import CPU
+from rushlight._core.devices import CPU, META
 from rushlight._core.dispatch import dispatch
 from rushlight._core.history import ViewLink
 from rushlight._core.node import AccumulateGrad
@@ -32,16 +32,6 @@ _MAX_SNAPSHOT_BYTES = 4 << 20
 _FLUSH_FIRST = "it checks values that are not yet known"
 _BUSY = Step()  # Where a recording is while it is being flushed.
 _CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
-
-
-class _Lost(Deferred):
-    """What a deferred tensor holds if its flush failed."""
-
-    def requires_grad(self, tensor: Any) -> bool:
-        return False
-
-    def __getattr__(self, name: str) -> Any:
-        raise RuntimeError("this tensor has no values: the compiled call that made it failed")
 
 
 class Recording(Deferred):
@@ -59,6 +49,7 @@ class Recording(Deferred):
 
     def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
         self.tree, self.on_flush = tree, on_flush
+        self.outer: Recording | None = None  # The thread's suspended one, while this is open.
         self.step = tree.start()
         # Inputs and deferred tensors, in order. A flush replaces this, which is how a thread that
         # is in the middle of a call notices that another has flushed.
@@ -111,7 +102,7 @@ class Recording(Deferred):
 
     def leave(self, layer: Any) -> None:
         """Note that a transform has ended."""
-        # It releases the wrappers of any shadow that is still inside it, rightly only if that is ours.
+        # It releases the wrappers of every shadow that is inside it, and only ours should end.
         for shadow in list(self.tree.shadows):
             if shadow.step.context and shadow.step is not self.step:
                 self.tree.shadows.clear()
@@ -135,7 +126,7 @@ class Recording(Deferred):
     def call(
         self, op: Operator, args: tuple[Any, ...], step: Step | None = None, slots: Any = None
     ) -> Any:
-        """Defer a call if possible, and otherwise make it now. `step` is its known place, if any."""
+        """Defer a call if possible, or else make it now. `step` is its place, if that is known."""
         result = self.defer(op, args) if step is None else self._follow(step, slots, op, args)
         if type(result) is not NotDeferred:
             return result
@@ -148,18 +139,20 @@ class Recording(Deferred):
 
     def defer(self, op: Operator, args: tuple[Any, ...], snapshots: bool = False) -> Any:
         """Add a call to the recording, and return its results, or a `NotDeferred`."""
-        if len(self.slots) > MAX_TENSORS:
-            self.flush("the recording is full")
-        with self.lock:
-            slots = self.slots
+        slots = self.slots
         key = op.code.step_key(self, slots, *args)
         step, floats = self.step.next.get(key), ()
         if step is None:
+            if len(slots) > MAX_TENSORS:
+                self.flush("the recording is full")
+            with self.lock:
+                outside = [tensor for tensor in tensors_in(args) if tensor not in slots]
+                if self.slots is slots and not outside:
+                    step, floats = self._find_or_learn(key, slots, op, args)
             if self.slots is not slots:
                 return self.defer(op, args, snapshots)
-            if outside := [tensor for tensor in tensors_in(args) if tensor not in slots]:
+            if step is None:
                 return self._defer_with_outside(op, args, outside, snapshots)
-            step, floats = self._find_or_learn(key, slots, op, args)
         if snapshots and step.shares:
             return NotDeferred("NumPy shares the memory of an operand")
         return self._follow(step, slots, op, args, floats)
@@ -192,7 +185,7 @@ class Recording(Deferred):
     def _find_or_learn(
         self, key: Any, slots: Any, op: Operator, args: tuple[Any, ...]
     ) -> tuple[Step, Any]:
-        """Return the step for a call that is new here, and the floats that it takes as arguments."""
+        """Return the step for a call that is new here, and the floats that are its arguments."""
         at, floats = self.step, _floats_in(op, args)
         if not floats and not self.tree.accepts_call(at, key):
             return _refusal(at, "its arguments keep changing"), ()
@@ -243,35 +236,36 @@ class Recording(Deferred):
         args: tuple[Any, ...],
         floats: Sequence[float] = (),
     ) -> Any:
-        if step.at_once is _FLUSH_FIRST:
-            self.flush(f"{op.name}: {_FLUSH_FIRST}")
-            return self.defer(op, args)
-        if step.at_once is not None:
-            return NotDeferred(step.at_once)
-        if step.guards and not floats and not guards_hold(step.guards, self.floats):
-            return NotDeferred("a float has a value that takes another path")
+        """Take a known step, and return the call's results."""
+        if step.is_conditional and (refusal := self._check(step, slots, op, floats)):
+            return self.defer(op, args) if refusal is _FLUSH_FIRST else NotDeferred(refusal)
         if step.writes_now and len(open_recordings) > 1:
             self._settle_others(tensors_in(args))
-        made = [new(Tensor) for _ in step.new_specs]
-        for tensor, spec in zip(made, step.new_specs):
-            tensor._spec, tensor._array = spec, self
         with self.lock:
             if self.slots is slots and self.step is step.parent:
-                for check in step.checks:
-                    check(list(slots))
                 self.floats += floats
-                slots.update(zip(made, range(step.size - len(made) + 1, step.size + 1)))
-                self.step = step
-                if type(step.result) is Slot:
-                    return (
-                        made[0]
-                        if made
-                        else args[0]
-                        if slots.get(args[0]) == step.result
-                        else list(slots)[step.result - 1]
-                    )
+                self.step, slot, result = step, len(slots), args[0] if args else None
+                for spec in step.new_specs:
+                    result = new(Tensor)
+                    result._spec, result._array = spec, self
+                    slots[result] = slot = slot + 1
+                if type(step.result) is Slot and slots.get(result) == step.result:
+                    return result
                 return step.result and fill(step.result, list(slots), ())
         return self.defer(op, args)
+
+    def _check(self, step: Step, slots: Any, op: Operator, floats: Sequence[float]) -> str | None:
+        """Return why a step cannot be taken, if it cannot. Raise if the call would."""
+        if step.at_once is _FLUSH_FIRST:
+            self.flush(f"{op.name}: {_FLUSH_FIRST}")
+        if step.at_once is not None:
+            return step.at_once
+        if step.guards and not floats and not guards_hold(step.guards, self.floats):
+            return "a float has a value that takes another path"
+        with self.lock:
+            for check in step.checks if self.slots is slots else ():
+                check(list(slots))
+        return None
 
     def requires_grad(self, tensor: Any) -> bool:
         with self.lock:
@@ -313,15 +307,17 @@ class Recording(Deferred):
             self.on_flush(reason, step.exits.calls, segment)
 
     def _abandon(self, tensors: Sequence[Any]) -> None:
+        """After a flush has failed, make meta tensors of those that it left without values."""
         for tensor in tensors:
             if tensor is not None and tensor._array is self:
                 tensor._node = tensor._storage = tensor._version_counter = None
-                tensor._offset, tensor._array = 0, _Lost()
+                tensor._spec = tensor._spec.replace(device=META, plain=True)
+                tensor._offset, tensor._array = 0, None
 
 
 def _refusal(parent: Step, reason: str) -> Step:
     step = Step(parent)
-    step.at_once = reason
+    step.at_once, step.is_conditional = reason or "it failed when traced", True
     return step
 
 

@@ -8,6 +8,7 @@ Whoever needs more (`grad_fn`, a second derivative) gets the region's own nodes 
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -95,7 +96,7 @@ class Region:
                 ]
             )
 
-        if special or not grad._spec.plain:
+        if threading.get_ident() in special or not grad._spec.plain:
             return walk(grad, saved)
         key = (grad._spec, wanted)
         if key not in self.backwards:

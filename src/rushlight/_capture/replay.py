@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rushlight._capture.paths import Slot, Step, release_wrappers, slots_in
 from rushlight._core.history import version_of
 from rushlight._core.node import AccumulateGrad
-from rushlight._core.state import local
+from rushlight._core.state import local, special
 from rushlight._core.tensor import Tensor
 from rushlight._core.wrapped import Wrapped
 
@@ -22,7 +24,7 @@ def replay(
     last_use = {
         slot: step for step in calls for slot in (*slots_in(step.args), *slots_in(step.result))
     }
-    with local.plain(flushing=True, warming=warming):
+    with _keeping_others_out(), local.plain(flushing=True, warming=warming):
         for step in path:
             if step.leaves is not None:
                 release_wrappers(step.leaves, tensors)
@@ -39,6 +41,18 @@ def replay(
                     and type(getattr(tensors[slot - 1], "_node", None)) is not AccumulateGrad
                 ):
                     tensors[slot - 1] = None
+
+
+@contextlib.contextmanager
+def _keeping_others_out() -> Iterator[None]:
+    """Other threads must stay off the fast paths while there are tensors without values."""
+    token = object()
+    if threading.active_count() > 1:
+        special.add(token)
+    try:
+        yield
+    finally:
+        special.discard(token)
 
 
 def _run(step: Step, tensors: list[Any], floats: Sequence[float]) -> None:

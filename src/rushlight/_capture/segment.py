@@ -1,4 +1,4 @@
-"""A recording as one native program, and how its results become the tensors that are still alive."""
+"""A recording as one native program, and how its results become the tensors that are alive."""
 
 from __future__ import annotations
 
@@ -111,14 +111,16 @@ class Segment:
         users = collections.Counter(map(storage_of, needed))
         outputs: dict[TracedStorage, Any] = {}
         self.owners: list[tuple[int, int]] = []  # Tensors that have an output to themselves.
+        self.counts: list[tuple[int, int]] = []  # Of the writes to those, if there were any.
         self.sharers: list[tuple[int, int, int, int]] = []
         storages: dict[TracedStorage, int] = {}
         versions: dict[Version, int] = {}
         for tensor in needed:
             storage, spec, version = storage_of(tensor), tensor._spec, version_of(tensor)
             whole = spec.dense and spec.nbytes == storage.nbytes and not (spec.conj or spec.neg)
-            if users[storage] == 1 and storage.input is None and whole and not version.count:
+            if users[storage] == 1 and storage.input is None and whole:
                 self.owners.append((self._position(tensor), len(outputs)))
+                self.counts += [(self._position(tensor), version.count)] * bool(version.count)
                 outputs[storage] = spec
                 continue
             if storage.input is None:
@@ -167,6 +169,9 @@ class Segment:
             tensor = tensors[at]
             tensor._node = tensor._storage = tensor._version_counter = None
             tensor._offset, tensor._array = 0, outputs[output]
+        for at, count in self.counts:
+            version = tensors[at]._version_counter = Version()
+            version.count, version.written_at = count, now
         if self.sharers:
             self._bind_sharers(tensors, outputs, now)
         if self.histories or self.links:

@@ -106,6 +106,7 @@ class Shadow:
         step.guards = tracer.guards[guards:]
         new_checks = [node for node in tracer.graph.nodes[nodes:] if node.is_check]
         step.checks = [check for node in new_checks if (check := self._check(node, nodes))]
+        step.is_conditional = bool(step.guards or step.checks)
         step.writes, step.writes_now = bool(tracer.written), tracer.write_count > writes
         shared = {storage for _, storage in before}
         step.shares = step.writes_now or any(x._storage in shared for x in tensors_in(result))
@@ -113,7 +114,7 @@ class Shadow:
         if (
             isinstance(result, Tensor)
             and made
-            and not (step.guards or step.checks or step.floats or step.writes_now)
+            and not (step.is_conditional or step.floats or step.writes_now)
         ):
             step.only_result = step.new_specs[0]
         self.step = step
@@ -138,7 +139,7 @@ class Shadow:
             step.requires_grad |= sum(map(bit, range(size + 1, step.size + 1)))
 
     def _check(self, check: Node, first_own: int) -> Callable[[Sequence[Any]], None] | None:
-        """Return the function that makes a check on the real inputs, or make it now if it has none."""
+        """Return what makes a check on the real inputs, or make it now if it needs none."""
         nodes, sources = _ancestry(check)
         if nodes is None:
             earlier = first_own > 0

@@ -88,7 +88,7 @@ class _Users:
                 self.footprints[buffer].add(walk_of(access, self.items[at].shape), (at, writes))
 
     def _is_undisturbed(self, position: int, first: int) -> bool:
-        """Return whether the destination is free from `first` on, and not written after the copy."""
+        """Return whether the destination is free from `first` on, and is not written later."""
         copy = self.items[position]
         home = copy.target.buffer
         if home not in self.footprints:

@@ -54,7 +54,7 @@ class Store(NamedTuple):
 
 
 class LoopCode(NamedTuple):
-    """A nest of loops. Loop 0 is the outer one, whose length is an argument; `extents[0]` is a hint."""
+    """A nest of loops. The length of loop 0 is an argument, and `extents[0]` only a hint."""
 
     extents: tuple[int, ...]
     reduced: tuple[bool, ...]
@@ -298,7 +298,8 @@ class ProductKernel(Kernel):
 
     def __str__(self) -> str:
         packed = ", packed" * (self.product.panel_stride is not None)
-        return f"product {list(self.product.shape)} by {self.chunk_rows} {self.outer} in {self.tasks} tasks{packed}"
+        sharing = f"by {self.chunk_rows} {self.outer} in {self.tasks} tasks"
+        return f"product {list(self.product.shape)} {sharing}{packed}"
 
     def _operand(self, at: int, walk: Walk, access: loops.Access) -> Pointer:
         matrix = list(zip(self.product.shape[-3:], access.strides[-3:]))

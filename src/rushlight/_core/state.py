@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rushlight._capture.tracer import Tracer
 
 # The threads that have a mode on. While it is empty, an entry point goes straight to its kernel.
-special: set[int] = set()
+special: set[Any] = set()
 # Recordings that may hold deferred work, of any thread.
 open_recordings: set[Recording] = set()
 # Orders autograd nodes and writes: a saved tensor is stale if it was written after its node.
@@ -45,15 +45,13 @@ class ThreadState(threading.local):
         # The recording that `compile` has open, and the same while calls may go straight to it.
         self.session: Recording | None = None
         self.recording: Recording | None = None
+        self.opened: Recording | None = None  # The session, even while that is suspended.
 
     def change(self, **modes: Any) -> None:
         self.__dict__.update(modes)
         intercepted = (
             self.function_modes
-            or (
-                self.transforms
-                and not all(getattr(layer, "recordable", False) for layer in self.transforms)
-            )
+            or (self.transforms and not all(layer.recordable for layer in self.transforms))
             or self.dispatch_modes
             or self.node_observers
             or self.devices
@@ -63,7 +61,7 @@ class ThreadState(threading.local):
         self.recording = None if intercepted else self.session
         if self.session is not None and self.session.context != self.transforms:
             self.session.enter_context(self.transforms)
-        if intercepted or self.session or self.transforms:
+        if intercepted or self.session or self.transforms or (self.opened and self.opened.slots):
             special.add(threading.get_ident())
         else:
             special.discard(threading.get_ident())
@@ -83,7 +81,9 @@ class ThreadState(threading.local):
 
 
 local = ThreadState()
-_NO_MODES = {name: value for name, value in vars(local).items() if name != "recording"}
+_NO_MODES = {
+    name: value for name, value in vars(local).items() if name not in ("recording", "opened")
+}
 
 
 def settle(tensor: Any, reason: str) -> None:

@@ -92,7 +92,9 @@ def emit_run_task(timed: bool) -> str:
             arguments = [pointers, sizes, first * rows, units * rows, first - start]
             function.call(_word(call, 0, "ptr"), arguments)
             if began is not None:
-                _update(call, TICKS, "add", function.call("llvm.readcyclecounter", [], "i64") - began)
+                _update(
+                    call, TICKS, "add", function.call("llvm.readcyclecounter", [], "i64") - began
+                )
             return [sizes.at(size_count, "i64")]
 
         function.loop(0, calls, 1, run_call, [table.at(first_call, "i64")], nonempty=True)
@@ -176,25 +178,32 @@ def _share_phase(pool: Reg, tasks: Reg, count: Reg, host: Host) -> None:
     function.repeat([function.index(0)], wait)
 
 
-def _unwrap_arguments(table: Reg, objects: Reg, count: Reg, data_offset: int) -> Reg:
-    """Return the address of each array's data, with the floats in place of the table."""
+def _unwrap_arguments(table: Reg, objects: Reg, count: Reg, data_offset: int) -> tuple[Reg, Reg]:
+    """Return the address of each array's data, with the floats in place of the table, and
+    whether they all are arrays."""
     function = table.function
     first_float, stack_bytes = count - _word(table, 3), _word(table, 4)
     arrays, floats = function.stack("ptr", count), function.stack("double", count)
 
-    def unwrap_array(at: Reg) -> None:
-        arrays.at(at, "ptr").store(_word(objects, at, "ptr").at(data_offset).load("ptr"))
+    def type_of(at: Reg | int) -> Reg:
+        return _word(objects, at, "ptr").at(data_offset - 8).load("i64")
+
+    def unwrap_array(at: Reg, valid: Reg) -> Sequence[Reg]:
+        is_array = type_of(at).equals(type_of(0))
+        with function.if_(is_array):
+            arrays.at(at, "ptr").store(_word(objects, at, "ptr").at(data_offset).load("ptr"))
+        return [valid & is_array]
 
     def unwrap_float(at: Reg) -> None:
         value = function.call("PyFloat_AsDouble", [_word(objects, at, "ptr")], "double")
         floats.at(at - first_float, "double").store(value)
 
-    function.loop(1, first_float, 1, unwrap_array, nonempty=True)
+    (valid,) = function.loop(1, first_float, 1, unwrap_array, [function.constant(1, "i1")], True)
     function.loop(first_float, count, 1, unwrap_float)
     arrays.at(FLOATS_SLOT, "ptr").store(floats)
     with function.if_(stack_bytes > 0):
         arrays.at(WORKSPACE_SLOT, "ptr").store(function.stack("i8", stack_bytes))
-    return arrays
+    return arrays, valid
 
 
 def emit_entry(host: Host, data_offset: int) -> str:
@@ -203,7 +212,10 @@ def emit_entry(host: Host, data_offset: int) -> str:
     pool_object, objects, count = function.parameters
     pool = pool_object.at(data_offset).load("ptr")
     table = objects.load("ptr").at(data_offset).load("ptr")
-    arrays = _unwrap_arguments(table, objects, count, data_offset)
+    arrays, all_arrays = _unwrap_arguments(table, objects, count, data_offset)
+    with function.if_(~all_arrays):
+        function.call("PyErr_BadArgument", [], "i32")
+        function.leave("ptr null")
     phases, releases = table.at(_word(table, 0), "i64"), _word(table, 2) > 0
     # One program at a time has the workers. The GIL guards this flag.
     shares = _word(pool, BUSY).equals(0) & (_word(pool, THREADS) > 1)

@@ -1,4 +1,4 @@
-"""A small writer of LLVM IR text. Code is emitted in SSA form, so no optimisation passes are needed."""
+"""A small writer of LLVM IR text. It emits SSA form, so no optimisation passes are needed."""
 
 from __future__ import annotations
 
@@ -222,6 +222,11 @@ class Function:
         text = f"call {returns} {name}({', '.join(map(str, args))})"
         return self.line(text) if element == "void" else self.value(text, element, width)
 
+    def leave(self, result: str) -> None:
+        """Return early."""
+        self.line(f"ret {result}")
+        self._enter(*self._labels(1))
+
     def _labels(self, count: int) -> list[str]:
         return [f"b{next(self._numbers)}" for _ in range(count)]
 
@@ -237,7 +242,7 @@ class Function:
     def repeat(
         self, carried: Sequence[Reg], body: Callable[..., tuple[Reg, Sequence[Reg]]]
     ) -> list[Reg]:
-        """Run `body(*carried)`, which returns whether to go on and the next values, at least once."""
+        """Run `body(*carried)` at least once. It returns whether to go on, and the next values."""
         before, (inside, after) = self.label, self._labels(2)
         self.line(f"br label %{inside}")
         self._enter(inside)

@@ -19,7 +19,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 _METH_FASTCALL = 0x80
 _PYTHON_API = (
     "PyEval_SaveThread", "PyEval_RestoreThread", "Py_IncRef", "PyThread_acquire_lock",
-    "PyThread_release_lock", "PyFloat_AsDouble",
+    "PyThread_release_lock", "PyFloat_AsDouble", "PyErr_BadArgument",
 )  # fmt: skip
 
 
