@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import importlib
 import mmap
 import os
 import sys
@@ -118,6 +119,9 @@ class _Elements:
         if key not in memo:
             memo[key] = (self.clone()._storage, self._storage)
         return self._like(memo[key][0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module("rushlight.storage")._reduce(self)
 
     def cpu(self) -> Self:
         """Return this storage, which must be in main memory."""

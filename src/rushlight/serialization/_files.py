@@ -1,0 +1,105 @@
+"""Opening what `save` and `load` are given, and moving bytes without copying them."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from typing import IO, Any
+
+
+def is_path(f: Any) -> bool:
+    return isinstance(f, (str, os.PathLike))
+
+
+@contextlib.contextmanager
+def writing(f: Any) -> Iterator[IO[bytes]]:
+    """Yield a file to write to. A path gets its new contents only if the block succeeds."""
+    if not is_path(f):
+        if not hasattr(f, "write"):
+            raise AttributeError(f"expected a path or a file with a 'write' attribute, got {f!r}")
+        yield f
+        f.flush()
+    elif os.path.exists(f) and not os.path.isfile(f):
+        with open(f, "wb") as file:  # A device or a pipe, which must not be replaced.
+            yield file
+    else:
+        with _replacing(os.path.realpath(f)) as file:
+            yield file
+
+
+@contextlib.contextmanager
+def _replacing(path: str) -> Iterator[IO[bytes]]:
+    folder, name = os.path.split(path)
+    if not os.path.isdir(folder):
+        raise RuntimeError(f"Parent directory {folder} does not exist.")
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    draft = os.path.join(folder, f".{name[:40]}.{secrets.token_hex(6)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if os.path.exists(path):
+                shutil.copymode(path, draft)
+            yield file
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+        raise
+
+
+def reading(f: Any) -> contextlib.AbstractContextManager[IO[bytes]]:
+    if is_path(f):
+        return open(f, "rb")
+    if not hasattr(f, "seek"):
+        raise AttributeError(
+            f"{type(f).__name__!r} object has no attribute 'seek': torch.load needs a path or a "
+            f"seekable file, such as io.BytesIO"
+        )
+    return contextlib.nullcontext(f)
+
+
+def end_of(file: IO[bytes]) -> int:
+    start = file.tell()
+    file.seek(0, io.SEEK_END)
+    end = file.tell()
+    file.seek(start)
+    return end
+
+
+def read_into(file: Any, target: memoryview) -> None:
+    """Fill `target`, which one call of a raw file need not do."""
+    while target.nbytes:
+        if hasattr(file, "readinto"):
+            count = file.readinto(target)
+        else:
+            count = len(part := file.read(target.nbytes))
+            target[:count] = part
+        if not count:
+            raise RuntimeError(f"the checkpoint is truncated: {target.nbytes} bytes are missing")
+        target = target[count:]
+
+
+class Counted:
+    """A stream that knows how much it has written, even if the file under it cannot say."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.written = file, 0
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data)
+        while rest.nbytes:
+            count = self.file.write(rest)
+            rest = rest[rest.nbytes if count is None else count :]
+        self.written += whole.nbytes
+        return whole.nbytes
+
+    def tell(self) -> int:
+        return self.written
+
+    def flush(self) -> None:
+        self.file.flush()
