@@ -36,16 +36,8 @@ _CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
 
 class Recording(Deferred):
     __slots__ = (
-        "context",
-        "floats",
-        "in_flight",
-        "lock",
-        "on_flush",
-        "shadow",
-        "slots",
-        "step",
-        "tree",
-    )
+        "context", "floats", "in_flight", "lock", "on_flush", "outer", "slots", "step", "tree",
+    )  # fmt: skip
 
     def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
         self.tree, self.on_flush = tree, on_flush
