@@ -48,7 +48,8 @@ def _dispatch_kl(type_p: type, type_q: type) -> Any:
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
     """Return the mean under `p` of `p.log_prob(x) - q.log_prob(x)`, for each member of a batch."""
-    function = _dispatch_kl(type(p), type(q))
+    kinds: tuple[type, type] = type(p), type(q)
+    function = _dispatch_kl(*kinds)
     if function is NotImplemented:
         raise NotImplementedError(
             f"No KL(p || q) is implemented for p type {type(p).__name__} "

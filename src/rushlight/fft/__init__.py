@@ -1,5 +1,6 @@
 """Discrete Fourier transforms."""
 
+# ruff: noqa: F405
 from typing import TYPE_CHECKING
 from typing import Any as _Any
 

@@ -1,5 +1,6 @@
 """Linear algebra on batches of matrices, which lie in the last two dimensions."""
 
+# ruff: noqa: F405
 from typing import TYPE_CHECKING
 from typing import Any as _Any
 

@@ -50,7 +50,7 @@ def _declare(name: str, profile: Profile, *parameters: tuple[str, str, float]) -
 
     def window(window_length: int, *rest: Any) -> Tensor:
         given, options = rest[:-4], rest[-4:]
-        periodic, *shape = *given, *[default for *_, default in optional[len(given) :]]
+        periodic, *shape = given + tuple(default for *_, default in optional[len(given) :])
         return sample(lambda x: profile(x, *shape), window_length, periodic, *options)
 
     window.__doc__ = f"Return a {name.capitalize()} window, by default a periodic one."

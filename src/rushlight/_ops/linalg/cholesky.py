@@ -38,7 +38,7 @@ from rushlight._ops.linalg.solving import substitute, substitute_right
 def factorise(A: Spec, upper: bool) -> tuple[Spec, Spec]:
     """Return the factor of one triangle, and the order of its first indefinite minor."""
     check_lapack(A, square=True)
-    return matrices(A, *A.shape[-2:]), scalars(A, dtypes.int32)
+    return matrices(A), scalars(A, dtypes.int32)
 
 
 def _factor_or_none(A: np.ndarray) -> np.ndarray | None:
@@ -61,7 +61,7 @@ def _partial_factor(A: np.ndarray) -> tuple[np.ndarray, int]:
     factor[good, good] = np.linalg.cholesky(A[good, good])
     beside = np.linalg.solve(factor[good, good], A[rest, good].conj().T)
     factor[rest, good] = beside.conj().T
-    factor[rest, rest] -= factor[rest, good] @ beside
+    factor[failed - 1, failed - 1] -= np.vdot(beside[:, 0], beside[:, 0])
     return np.tril(factor), failed
 
 

@@ -67,9 +67,9 @@ def is_vector_system(A: Tensor, B: Tensor) -> bool:
     return B.ndim == 1 or B.shape == A.shape[:-1]
 
 
-def matrices(like: Spec, rows: int, columns: int, dtype: DType | None = None) -> Spec:
+def matrices(like: Spec, size: Sequence[int] | None = None, dtype: DType | None = None) -> Spec:
     """Return the spec of a batch like `like`'s, stored by columns as LAPACK's results are."""
-    return _by_columns(like, (*like.shape[:-2], rows, columns), dtype)
+    return _by_columns(like, (*like.shape[:-2], *(size or like.shape[-2:])), dtype)
 
 
 def _by_columns(like: Spec, shape: Sequence[int], dtype: DType | None = None) -> Spec:
@@ -179,11 +179,6 @@ def rectangular_samples(make: Any) -> list[tuple[Tensor]]:
 
 def hermitian_samples(make: Any) -> list[tuple[Tensor]]:
     return [(positive_definite(make, 3, 3),), (positive_definite(make, 2, 2, 2),)]
-
-
-def real_only(samples: Callable[[Any], Any], *rest: Any) -> Callable[[Any], Any]:
-    """For results whose complex phase is arbitrary, so that finite differences say nothing."""
-    return lambda make: [(aten.real(A), *rest) for (A,) in samples(make)]
 
 
 def system_samples(make: Any) -> list[tuple[Tensor, Tensor]]:

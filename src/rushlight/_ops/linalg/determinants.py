@@ -30,7 +30,6 @@ def det(A: Spec) -> Spec:
 
 
 det.kernel(np.linalg.det)
-det.derivative("A")(lambda grad, A: per_matrix(grad) * cofactors(A).conj())
 
 
 @composite("det(Tensor self) -> Tensor", samples=square_samples)
@@ -43,6 +42,9 @@ def old_det(self: Tensor) -> Tensor:
 def cofactors(A: Spec) -> Spec:
     """Return the derivative of the determinant, which exists for singular matrices too."""
     return A.new()
+
+
+det.derivative("A")(lambda grad, A: per_matrix(grad) * cofactors(A).conj())
 
 
 @cofactors.kernel

@@ -20,7 +20,6 @@ from rushlight._ops.linalg.common import (
     diagonal,
     hermitian_samples,
     matrices,
-    real_only,
     require_finite,
     square_samples,
     vectors,
@@ -60,14 +59,14 @@ def with_diagonal(matrix: Tensor | None, values: Tensor | None, like: Tensor) ->
     'linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)',
     variants="",
     autocast="float32",
-    samples=real_only(hermitian_samples),
+    samples=hermitian_samples,
 )
 def eigh(self: Spec, UPLO: str) -> tuple[Spec, Spec]:
     """Return the rising eigenvalues and the eigenvectors of the Hermitian matrix in a triangle."""
     check_lapack(self, square=True)
     if UPLO.upper() not in ("L", "U"):
         raise RuntimeError(f"Expected UPLO argument to be 'L' or 'U', but got {UPLO!r}")
-    return vectors(self, self.shape[-1], self.dtype.to_real()), matrices(self, *self.shape[-2:])
+    return vectors(self, self.shape[-1], self.dtype.to_real()), matrices(self)
 
 
 eigh.kernel(lambda A, UPLO: converged(np.linalg.eigh, A, UPLO))
@@ -105,13 +104,17 @@ eigvalsh.derivative("self")(
     "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)",
     variants="",
     autocast="float32",
-    samples=real_only(square_samples),
+    samples=square_samples,
 )
 def eig(self: Spec) -> tuple[Spec, Spec]:
     """Return the complex eigenvalues, in no particular order, and eigenvectors of unit length."""
     check_lapack(self, square=True)
     dtype = self.dtype.to_complex()
-    return vectors(self, self.shape[-1], dtype), matrices(self, *self.shape[-2:], dtype)
+    return vectors(self, self.shape[-1], dtype), matrices(self, dtype=dtype)
+
+
+for _op in (eigh, eig):
+    _op.defined_up_to(lambda values, vectors: (values, vectors.abs()))
 
 
 @eig.kernel

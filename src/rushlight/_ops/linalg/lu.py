@@ -40,7 +40,7 @@ def _lapack(name: str, array: np.ndarray) -> Any:
 
 def _factors_spec(A: Spec) -> tuple[Spec, Spec, Spec]:
     pivots = vectors(A, min(A.shape[-2:]), dtypes.int32)
-    return matrices(A, *A.shape[-2:]), pivots, scalars(A, dtypes.int32)
+    return matrices(A), pivots, scalars(A, dtypes.int32)
 
 
 def _check_pivots(factors: Any, pivots: Any) -> None:

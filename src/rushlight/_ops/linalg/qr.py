@@ -37,7 +37,7 @@ def factors(A: Spec, mode: str) -> tuple[Spec, Spec]:
         raise RuntimeError(f"unrecognized mode {mode!r}; expected 'reduced', 'r' or 'complete'")
     rows, columns = A.shape[-2:]
     inner = rows if mode == "complete" else min(rows, columns)
-    return matrices(A, rows, 0 if mode == "r" else inner), matrices(A, inner, columns)
+    return matrices(A, (rows, 0 if mode == "r" else inner)), matrices(A, (inner, columns))
 
 
 @factors.kernel
@@ -101,7 +101,7 @@ def old_qr(self: Tensor, some: bool) -> Any:
 def geqrf(self: Spec) -> tuple[Spec, Spec]:
     """Return `R` with the Householder vectors of `Q` below its diagonal, and their scales."""
     check_lapack(self)
-    return matrices(self, *self.shape[-2:]), vectors(self, min(self.shape[-2:]))
+    return matrices(self), vectors(self, min(self.shape[-2:]))
 
 
 @geqrf.kernel

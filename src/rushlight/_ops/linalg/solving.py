@@ -47,7 +47,7 @@ def _reporting_singular(routine: Callable[[np.ndarray], np.ndarray], A: np.ndarr
         # NumPy says neither which matrix failed nor where, so find the first dependent column.
         wide = A.astype(np.result_type(A.dtype, np.float64))
         singular = np.linalg.slogdet(wide).sign == 0
-        pivots = np.abs(np.linalg.qr(wide, "r").diagonal(0, -2, -1))
+        pivots = np.abs(np.linalg.qr(wide).R.diagonal(0, -2, -1))
         noise = pivots.max(-1, keepdims=True) * A.shape[-1] * np.finfo(np.float64).eps
         column = (pivots <= np.maximum(noise, pivots.min(-1, keepdims=True))).argmax(-1)
         failed = singular[..., None, None]
@@ -112,7 +112,7 @@ def solve(A: Tensor, B: Tensor, left: bool) -> Tensor:
 def invert(A: Spec) -> tuple[Spec, Spec]:
     """Return the inverses, and a nonzero code for each singular matrix."""
     check_lapack(A, square=True)
-    return matrices(A, *A.shape[-2:]), scalars(A, dtypes.int32)
+    return matrices(A), scalars(A, dtypes.int32)
 
 
 invert.kernel(lambda A: _reporting_singular(np.linalg.inv, A))

@@ -19,7 +19,6 @@ from rushlight._ops.linalg.common import (
     diagonal,
     is_vector_system,
     matrices,
-    real_only,
     rectangular_samples,
     regular,
     require_finite,
@@ -42,7 +41,7 @@ Tolerance = Tensor | float | None
     " -> (Tensor U, Tensor S, Tensor Vh)",
     variants="",
     autocast="float32",
-    samples=real_only(rectangular_samples, False),
+    samples=lambda make: [(*sample, False) for sample in rectangular_samples(make)],
 )
 def svd(A: Spec, full_matrices: bool, driver: str | None) -> tuple[Spec, Spec, Spec]:
     """Return `U`, the falling singular values and `Vh`, with `A = U @ diag(S) @ Vh`."""
@@ -51,8 +50,8 @@ def svd(A: Spec, full_matrices: bool, driver: str | None) -> tuple[Spec, Spec, S
         raise RuntimeError(f"`driver=` is only supported on CUDA inputs, got {driver!r}")
     rows, columns = A.shape[-2:]
     rank = min(rows, columns)
-    U = matrices(A, rows, rows if full_matrices else rank)
-    Vh = matrices(A, columns if full_matrices else rank, columns)
+    U = matrices(A, (rows, rows if full_matrices else rank))
+    Vh = matrices(A, (columns if full_matrices else rank, columns))
     return U, vectors(A, rank, A.dtype.to_real()), Vh
 
 
@@ -111,7 +110,7 @@ svdvals.derivative("A")(lambda grad, A: _svd_gradient((None, grad, None), *svd(A
 @composite(
     "svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)",
     autocast="float32",
-    samples=real_only(rectangular_samples),
+    samples=rectangular_samples,
 )
 def old_svd(self: Tensor, some: bool, compute_uv: bool) -> Any:
     """Return `U`, `S` and `V` with `input = U @ diag(S) @ V.mH`; unless `compute_uv`, zeros."""
@@ -121,6 +120,10 @@ def old_svd(self: Tensor, some: bool, compute_uv: bool) -> Any:
     S = svdvals(self)
     U, V = (self.new_zeros((*self.shape[:-2], size, size)) for size in self.shape[-2:])
     return U, S, V
+
+
+for _op in (svd, old_svd):
+    _op.defined_up_to(lambda U, S, V: (U.abs(), S, V.abs()))
 
 
 def _significant(S: Tensor, A: Tensor, atol: Tolerance, rtol: Tolerance) -> Tensor:

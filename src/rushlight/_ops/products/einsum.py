@@ -103,9 +103,11 @@ def _label_sizes(inputs: Sequence[Sequence[Label]], shapes: Sequence[Shape]) -> 
     return sizes
 
 
-def _distinct(labels: Sequence[Label], shape: Shape, sizes: dict[Label, int]) -> Term:
-    """Drop the dimensions that only broadcast, and take the diagonal of repeated labels."""
-    stretched = tuple(at for at, label in enumerate(labels) if shape[at] != sizes[label])
+def _distinct(
+    labels: Sequence[Label], shape: Shape, sizes: dict[Label, int], trivial: set[Label]
+) -> Term:
+    """Drop dimensions that only broadcast or are `trivial`, and take repeated labels' diagonal."""
+    stretched = tuple(at for at, x in enumerate(labels) if shape[at] != sizes[x] or x in trivial)
     steps: Steps = [call("squeeze", stretched)] if stretched else []
     labels = [label for at, label in enumerate(labels) if at not in stretched]
     while repeated := [label for label in labels if labels.count(label) > 1]:
@@ -115,11 +117,14 @@ def _distinct(labels: Sequence[Label], shape: Shape, sizes: dict[Label, int]) ->
     return Term(labels, steps)
 
 
-def _summed(term: Term, kept: set[Label]) -> Term:
-    dims = tuple(at for at, label in enumerate(term.labels) if label not in kept)
-    if not dims:
+def _summed(term: Term, kept: Sequence[Label], sizes: dict[Label, int]) -> Term:
+    """Sum over the labels that are not kept, and lay the others out in the order of `kept`."""
+    dropped = [label for label in term.labels if label not in kept]
+    if not dropped:
         return term
-    return Term([label for label in term.labels if label in kept], [*term.steps, call("sum", dims)])
+    labels = [label for label in dict.fromkeys(kept) if label in term.labels]
+    steps = _grouped(term, [[label] for label in labels + dropped], sizes)
+    return Term(labels, [*steps, call("sum", tuple(range(-len(dropped), 0)))])
 
 
 def _grouped(term: Term, groups: Sequence[Sequence[Label]], sizes: dict[Label, int]) -> Steps:
@@ -141,19 +146,27 @@ def _row_products(left: Tensor, right: Tensor) -> Tensor:
 
 
 def _pair(
-    left: Term, right: Term, kept: set[Label], sizes: dict[Label, int]
+    left: Term, right: Term, kept: Sequence[Label], sizes: dict[Label, int]
 ) -> tuple[Steps, Steps, Any, Term]:
-    """Return the steps for each side, the function that combines them, and the result's term."""
-    left, right = _summed(left, kept | {*right.labels}), _summed(right, kept | {*left.labels})
+    """Return the steps for each side, the function that combines them, and the result's term.
+
+    The result's memory follows the order of `kept` as far as one product allows. Programs rely on
+    that when they call `view` on it.
+    """
+    left = _summed(left, [*kept, *right.labels], sizes)
+    right = _summed(right, [*kept, *left.labels], sizes)
     inner = [x for x in left.labels if x in right.labels and x not in kept]
-    rows = [x for x in left.labels if x not in right.labels]
-    columns = [x for x in right.labels if x not in left.labels]
-    batch = [x for x in left.labels if x in right.labels and x in kept]
+    rows = [x for x in kept if x in left.labels and x not in right.labels]
+    columns = [x for x in kept if x in right.labels and x not in left.labels]
+    batch = [x for x in kept if x in left.labels and x in right.labels]
+    if inner and rows and columns and kept.index(columns[-1]) < kept.index(rows[0]):
+        right_steps, left_steps, product, result = _pair(right, left, kept, sizes)
+        return left_steps, right_steps, lambda first, second: product(second, first), result
     result = Term([*batch, *rows, *columns], [])
     outer = [[x] for x in batch]
     combine: Any
     if not inner:
-        result = Term([*left.labels, *columns], [])
+        result = Term([x for x in kept if x in result.labels], [])
         groups = [[[x] * (x in side.labels) for x in result.labels] for side in (left, right)]
         combine = operator.mul
     elif not rows and not columns:
@@ -187,7 +200,8 @@ def _program(
     inputs = _input_labels(text, shapes)
     output = _output_labels(output_text if arrow else None, inputs)
     sizes = _label_sizes(inputs, shapes)
-    terms = [_distinct(labels, shape, sizes) for labels, shape in zip(inputs, shapes)]
+    trivial = {x for x, size in sizes.items() if size == 1 and x not in output and len(inputs) > 1}
+    terms = [_distinct(labels, shape, sizes, trivial) for labels, shape in zip(inputs, shapes)]
     if path is not None and len(path) != 2 * (len(terms) - 1):
         raise RuntimeError(f"expected a contraction path of {len(terms) - 1} pairs, got {path}")
     pairs = _best_path(terms, output, sizes) if path is None else zip(path[::2], path[1::2])
@@ -196,11 +210,11 @@ def _program(
         if not 0 <= left < right < len(terms):
             raise RuntimeError(f"cannot contract operands {left} and {right} of {len(terms)}")
         second, first = terms.pop(right), terms.pop(left)
-        kept = {*output, *(label for term in terms for label in term.labels)}
+        kept = list(dict.fromkeys([*output, *(x for term in terms for x in term.labels)]))
         left_steps, right_steps, combine, result = _pair(first, second, kept, sizes)
         contractions.append(Contraction(left, right, left_steps, right_steps, combine))
         terms.append(result)
-    finish = _grouped(_summed(terms[0], {*output}), [[label] for label in output], sizes)
+    finish = _grouped(_summed(terms[0], output, sizes), [[label] for label in output], sizes)
     return contractions, finish if finish or contractions else [call("view", shapes[0])]
 
 

@@ -75,7 +75,7 @@ def mv(self: Tensor, vec: Tensor) -> Tensor:
     return mm(self, vec.unsqueeze(1)).squeeze(1)
 
 
-mv.derivative("self")(lambda grad, vec: outer(grad, vec.conj()))
+mv.derivative("self")(lambda grad, vec: grad.unsqueeze(1) * vec.conj())
 mv.derivative("vec")(lambda grad, self: mv(self.t().conj(), grad))
 
 
