@@ -11,6 +11,7 @@ from rushlight._capture.paths import Step
 from rushlight._capture.replay import replay
 from rushlight._capture.segment import Segment, picker
 from rushlight._capture.tree import Tree
+from rushlight._core.state import local
 
 _MAX_LIVE_SETS = 16
 
@@ -68,7 +69,8 @@ class Exits:
             # While the first paths are being learned, kernels for single calls would be wasted.
             replay(step.path(), tensors, floats, warming=tree.eager_runs <= 4)
             return None
-        outputs = segment.compute(tensors, floats)
+        timed = segment if local.profiler is None else local.profiler.timed(segment)
+        outputs = timed.compute(tensors, floats)
         segment.bind(tensors, outputs, floats)
         tree.native_runs += 1
         return segment

@@ -52,6 +52,8 @@ def dispatch(op: Operator, args: tuple[Any, ...]) -> Any:
         return _autocast(op, args)
     if local.recording is not None:
         return local.recording.call(op, args)
+    if local.profiler is not None and local.profiler.wants_call():
+        return local.profiler.call(op, args)
     if local.transforms:
         return local.transforms[-1].process(op, args)
     if op.kind is Kind.COMPOSITE or (op.expands_for_modes and local.dispatch_modes):

@@ -91,6 +91,7 @@ class Pass:
     ) -> None:
         self.waiting, self.wanted, self.targets = waiting, wanted, targets
         self.retain_graph, self.accumulate = retain_graph, accumulate
+        self.watcher = watcher if local.profiler is None else local.profiler.watching(watcher)
         self.captured: dict[Node, Any] = {}
         self.callbacks: list[Callable[[], Any]] = []  # Called when the pass is complete.
         self.state: dict[Any, Any] = {}  # What hooks keep for the length of the pass.
@@ -107,7 +108,7 @@ class Pass:
         # Later nodes run first, and the count breaks ties, so that sums have a fixed order.
         ready = [(-node.sequence, -at, node) for at, node in enumerate(grads) if not waiting[node]]
         heapify(ready)
-        count, releases, is_watched = 0, not self.retain_graph, watcher is not None
+        count, releases, is_watched = 0, not self.retain_graph, self.watcher is not None
         while ready:
             node = heappop(ready)[2]
             needs = node.edges
@@ -154,7 +155,8 @@ class Pass:
         if hooks is not None:
             grad = _before(node, grad)
         if not is_leaf:
-            results = node.apply(grad, needs) if watcher is None else watcher(node, grad, needs)
+            watch = self.watcher
+            results = node.apply(grad, needs) if watch is None else watch(node, grad, needs)
             if not self.retain_graph:
                 node.release()
             return results if hooks is None else _after(node, grad, results)

@@ -46,6 +46,8 @@ class ThreadState(threading.local):
         self.session: Recording | None = None
         self.recording: Recording | None = None
         self.opened: Recording | None = None  # The session, even while that is suspended.
+        # What times this thread's work. It only watches, so it stays on when modes are turned off.
+        self.profiler: Any = None
 
     def change(self, **modes: Any) -> None:
         self.__dict__.update(modes)
@@ -61,7 +63,8 @@ class ThreadState(threading.local):
         self.recording = None if intercepted else self.session
         if self.session is not None and self.session.context != self.transforms:
             self.session.enter_context(self.transforms)
-        if intercepted or self.session or self.transforms or (self.opened and self.opened.slots):
+        watched = intercepted or self.profiler
+        if watched or self.session or self.transforms or (self.opened and self.opened.slots):
             special.add(threading.get_ident())
         else:
             special.discard(threading.get_ident())
@@ -82,7 +85,9 @@ class ThreadState(threading.local):
 
 local = ThreadState()
 _NO_MODES = {
-    name: value for name, value in vars(local).items() if name not in ("recording", "opened")
+    name: value
+    for name, value in vars(local).items()
+    if name not in ("recording", "opened", "profiler")
 }
 
 
