@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import argparse
 import collections
+import functools
 import sys
-import warnings
+from concurrent.futures import ProcessPoolExecutor
 
 from rushlight import __main__ as launcher
 from rushlight.opcheck import INVARIANTS, AliasCheckMode, check_operator, operators_matching
+from rushlight.opcheck.runner import report_on
+
+_CHUNK = 32  # Neighbours share kernels and plans, so they go to one process.
 
 
 def main() -> int:
@@ -18,6 +22,7 @@ def main() -> int:
     )
     parser.add_argument("pattern", nargs="?", default="", help="a regex for `aten.name.overload`")
     parser.add_argument("--only", nargs="+", choices=INVARIANTS, help="the invariants to check")
+    parser.add_argument("--jobs", type=int, help="the number of processes; by default one a core")
     parser.add_argument("--traceback", action="store_true", help="stop and show the first failure")
     parser.add_argument(
         "--run",
@@ -33,15 +38,21 @@ def main() -> int:
     operators = operators_matching(args.pattern)
     if not operators:
         parser.error(f"no operator matches {args.pattern!r}")
-    warnings.simplefilter("ignore")  # Samples provoke deprecations and lossy casts on purpose.
+    invariants = args.only or list(INVARIANTS)
+    for op in operators if args.traceback else ():
+        for failure in check_operator(op, invariants):
+            print(failure)
+            raise failure.error
     passed: collections.Counter[str] = collections.Counter()
     failed = 0
-    for op in operators:
-        for failure in check_operator(op, args.only or INVARIANTS, passed):
-            print(failure, flush=True)
-            failed += 1
-            if args.traceback:
-                raise failure.error
+    keys = [(op.namespace, op.name, op.overload) for op in operators]
+    with ProcessPoolExecutor(args.jobs) as pool:
+        check = functools.partial(report_on, invariants=invariants)
+        for failures, counts in pool.map(check, keys, chunksize=_CHUNK):
+            for line in failures:
+                print(line, flush=True)
+            failed += len(failures)
+            passed += counts
     print("Cases that passed:", ", ".join(f"{name} {count}" for name, count in passed.items()))
     print(f"{len(operators)} operators, {failed} failures")
     return 1 if failed else 0

@@ -69,10 +69,13 @@ class Case:
     # Other values for the sources, for the second example of a batch.
     others: Callable[[], Sequence[Tensor]]
     tolerances: dict[str, Any] = dataclasses.field(default_factory=dict)
+    # Seeding costs more than most calls, so it is left out for operators that never draw.
+    may_draw: bool = True
 
     def arguments(self, sources: Sequence[Tensor] | None = None) -> tuple[Any, ...]:
         """Return new arguments, which a call may write to."""
-        default_generator.manual_seed(0)
+        if self.may_draw:
+            default_generator.manual_seed(0)
         return self.build(self.sources if sources is None else sources)
 
     def call(self, args: Sequence[Any], function: Any = None) -> list[Any]:
@@ -81,7 +84,8 @@ class Case:
 
     def run(self, args: Sequence[Any], function: Any = None) -> Any:
         """Call the operator, or `function` in its place, always on the same random stream."""
-        default_generator.manual_seed(0)
+        if self.may_draw:
+            default_generator.manual_seed(0)
         for arg in args:
             if hasattr(arg, "initial_seed"):
                 arg.manual_seed(0)
@@ -105,6 +109,11 @@ class Case:
                     assert_close(one, other, equal_nan=True, **(self.tolerances or limits))
             except AssertionError as error:
                 raise Violation(f"{what}, in result {index}: {error}") from None
+
+
+def has_drawn() -> bool:
+    """Return whether the default generator has been used since it was seeded with 0."""
+    return default_generator.words(2).tolist() != default_generator.manual_seed(0).words(2).tolist()
 
 
 def has_unspecified_values(op: Operator) -> bool:
@@ -175,6 +184,7 @@ def cases_of(op: Operator) -> list[Case]:
         raise Violation("it declares no samples")
     cases, seen, accepted = [], set(), set()
     refusals: dict[int, Exception] = {}
+    default_generator.manual_seed(0)
     for variant in VARIANTS:
         try:
             candidates = list(_variant_cases(op, variant))
@@ -185,6 +195,7 @@ def cases_of(op: Operator) -> list[Case]:
             if types in seen:
                 continue
             seen.add(types)
+            case.may_draw = False
             try:
                 case.run(case.arguments())
             except REFUSALS as error:
@@ -198,4 +209,5 @@ def cases_of(op: Operator) -> list[Case]:
         raise Violation(f"sample {index} runs under no dtype: {error!r}") from error
     if not cases:
         raise Violation("it declares no samples")
-    return cases
+    may_draw = has_drawn()
+    return [dataclasses.replace(case, may_draw=may_draw) for case in cases]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import re
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -99,6 +100,19 @@ def check_operator(
     """Return how an operator breaks the invariants. `passed` counts the cases that kept each."""
     state = default_generator.get_state()
     try:
-        return list(_failures(op, invariants, collections.Counter() if passed is None else passed))
+        # Samples provoke deprecations and lossy casts on purpose.
+        with warnings.catch_warnings(action="ignore"):
+            return list(
+                _failures(op, invariants, collections.Counter() if passed is None else passed)
+            )
     finally:
         default_generator.set_state(state)
+
+
+def report_on(
+    key: tuple[str, str, str], invariants: Collection[str]
+) -> tuple[list[str], collections.Counter[str]]:
+    """Check the operator with a namespace, name and overload. The answer can cross processes."""
+    passed: collections.Counter[str] = collections.Counter()
+    failures = check_operator(registry.packet(*key[:2])[key[2]], invariants, passed)
+    return list(map(str, failures)), passed

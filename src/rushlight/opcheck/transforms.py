@@ -7,11 +7,10 @@ from typing import Any
 
 import rushlight
 from rushlight._core.arguments import map_tensors, tensors_in
-from rushlight._core.generator import default_generator
 from rushlight._core.operator import Tag
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
-from rushlight.opcheck.cases import REFUSALS, Case, Violation
+from rushlight.opcheck.cases import REFUSALS, Case, Violation, has_drawn
 from rushlight.opcheck.forms import meta_outputs
 
 # A path is recorded by its first call, goes native on its second, and is replayed by its third.
@@ -26,10 +25,7 @@ def _with_tensors(args: Sequence[Any], tensors: Sequence[Tensor]) -> Any:
 def _draws_random_numbers(case: Case) -> bool:
     args = case.arguments()
     case.run(args)
-    drawn = default_generator.words(1)
-    return drawn != default_generator.manual_seed(0).words(1) or any(
-        hasattr(arg, "initial_seed") for arg in args
-    )
+    return (case.may_draw and has_drawn()) or any(hasattr(arg, "initial_seed") for arg in args)
 
 
 def _examples(case: Case, batched: Sequence[bool]) -> list[Any]:
