@@ -18,7 +18,7 @@ from rushlight._core.node import AccumulateGrad, Node
 from rushlight._core.state import tick
 from rushlight._core.storage import Storage, Version
 from rushlight._core.symbolic import Number
-from rushlight._core.tensor import Tensor, new
+from rushlight._core.tensor import Tensor, new, wrap
 
 _array_of, _storage_of = operator.attrgetter("_array"), operator.attrgetter("_storage")
 
@@ -72,9 +72,12 @@ class Segment:
         regions = partition(dict.fromkeys(edges.values()), ends)
         used = {*edges.values(), *(edge for region in regions for edge in region.exits)}
         ends = {node: tensor for node, tensor in ends.items() if node in used}
-        # At run time, nodes are listed in this order. A leaf that nobody holds is None.
-        order: list[Any] = [None, *ends, *leaves, *(region.nodes[0] for region in regions)]
-        number = collections.defaultdict(int, {node: at for at, node in enumerate(order)})
+        heads = [region.nodes[0] for region in regions]
+        # Nobody can see the gradient of a leaf that is gone, but the nodes before it still run.
+        gone = used.difference(ends, leaves, heads)
+        self.gone = [node.spec for node in gone]
+        # At run time, the nodes are listed in this order.
+        number = {node: at for at, node in enumerate([None, *ends, *leaves, *gone, *heads])}
         self.ends, self.leaves = (
             [self._position(x) for x in group.values()] for group in (ends, leaves)
         )
@@ -198,6 +201,7 @@ class Segment:
     def _bind_history(self, tensors: Sequence[Tensor], floats: Sequence[float]) -> None:
         nodes: list[Node | None] = [None, *[edge_of(tensors[at]) for at in self.ends]]
         nodes += [AccumulateGrad(tensors[at]) for at in self.leaves]
+        nodes += [AccumulateGrad(wrap(None, spec)) for spec in self.gone]
         for region, pick_edges, saved in self.regions:
             values = tuple([tensors[x] if type(x) is int else x.evaluate(floats) for x in saved])
             nodes.append(RegionNode(region, tuple(pick_edges(nodes)), values))

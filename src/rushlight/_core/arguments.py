@@ -126,7 +126,7 @@ def _list_of(convert: Converter, exact: type | None, length: int | None) -> Conv
                 raise TypeError
             return (convert(values),) * length
         for value in values:
-            if type(value) is not exact:
+            if type(value) is not exact and not (exact is Tensor and isinstance(value, Tensor)):
                 return tuple(map(convert, values))
         return tuple(values)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import copy
 import functools
 import keyword
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._core import arguments, dispatch, errors, history, plans
@@ -263,7 +263,11 @@ class Generated:
     @functools.cached_property
     def boxed(self) -> Callable[..., Any]:
         """The call with every argument by position, already in canonical form."""
-        return self._define(self.op.name, self.listed, self._body("op"))
+        return self._define(self.op.name, self.listed, self._naming_errors(self._body("op")))
+
+    def _naming_errors(self, lines: list[str], first: Sequence[str] = ()) -> list[str]:
+        handler = [*first, f"name_operator(error, {self.op.name!r})", "raise"]
+        return ["try:", *indent(lines), "except NAMED as error:", *indent(handler)]
 
     @functools.cached_property
     def make_plan(self) -> Callable[..., Any]:
@@ -303,10 +307,8 @@ class Generated:
             lines += ["if out is not None:"]
             lines += [f"    return call_with_out({entry}, op, {as_tuple(self.names)}, out)"]
         lines += self._body(entry)
-        handler = [f"name_operator(error, {self.op.name!r})", "raise"]
-        if form in ("binary", "reflected"):
-            handler = ["if not is_operand(other):", "    return NotImplemented", *handler]
-        body = ["try:", *indent(lines), "except NAMED as error:", *indent(handler)]
+        declines = ["if not is_operand(other):", "    return NotImplemented"]
+        body = self._naming_errors(lines, declines if form in ("binary", "reflected") else ())
         function = self._define(name if _is_identifier(name) else "call", parameters, body)
         function.__doc__, function.__module__ = self.op.__doc__, "rushlight"
         self.namespace[entry] = public or (self.op if form == "operator" else function)

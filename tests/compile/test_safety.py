@@ -1,0 +1,103 @@
+"""Wrong arguments raise at the user's line, and nothing that goes wrong corrupts memory."""
+
+import os
+import subprocess
+import sys
+import traceback
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+X, LABELS = torch.ones(2, 3), torch.tensor([0, 7])
+MISTAKES = {
+    "shapes": (lambda: X + torch.ones(4), RuntimeError, r"add\(\).*\[2, 3\].*\[4\]"),
+    "product": (lambda: F.linear(X, torch.ones(5, 4)), RuntimeError, r"linear\(\).*2x3 and 4x5"),
+    "dtypes": (lambda: X @ X.t().double(), RuntimeError, r"matmul\(\).*float32.*float64"),
+    "dimension": (lambda: X.sum(2), IndexError, r"sum\(\).*\[-2, 1\].*got 2"),
+    "view": (lambda: (X * 2).view(4), RuntimeError, r"view\(\).*\[4\].*size 6"),
+    "position": (lambda: (X * 2)[5], IndexError, r"select\(\).*index 5.*size 2"),
+    "indices": (lambda: X[LABELS + 1], IndexError, r"index\(\).*index 8.*size 2"),
+    "embedding": (lambda: F.embedding(LABELS, X), IndexError, r"embedding\(\).*7"),
+    "target": (lambda: F.cross_entropy(X * 2, LABELS), IndexError, r"cross_entropy.*Target 7"),
+    "computed": (lambda: X.gather(1, X.cumsum(1).long()), RuntimeError, r"gather\(\).*index 3"),
+    "strides": (
+        lambda: (X * 2).as_strided((9, 9), (9, 1)),
+        RuntimeError,
+        r"as_strided\(\).*\[9, 9\]",
+    ),
+    "type": (lambda: X.softmax("1"), TypeError, r"softmax\(\).*str"),
+}
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_raises_at_its_line_with_the_name_and_values(name, compiled):
+    function, error, message = MISTAKES[name]
+    for _ in range(3):
+        with pytest.raises(error, match=message) as raised:
+            (torch.compile(function) if compiled else function)()
+        lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(raised.tb)]
+        assert (__file__, function.__code__.co_firstlineno) in lines
+
+
+def test_a_hot_eager_lookup_still_checks_its_indices():
+    table, good = torch.ones(4, 100_000), torch.tensor([3, 0])
+    for _ in range(40):
+        F.embedding(good, table)
+        table.index_add_(0, good, table[:2].clone(), alpha=0)
+    for bad in (4, -1, 1 << 40):
+        with pytest.raises(IndexError):
+            F.embedding(torch.tensor([0, bad]), table)
+        with pytest.raises((IndexError, RuntimeError)):
+            table.index_add_(0, torch.tensor([0, bad]), torch.ones(2, 100_000))
+    assert table.unique().tolist() == [1]
+
+
+def test_indices_that_escape_their_check_stay_inside_the_buffers():
+    memory = torch.zeros(3, 4)
+    wild = torch.tensor([-(1 << 62), -5, 4, 1 << 62])
+
+    def unchecked(index):
+        torch.ops.aten._put_(memory[1], [index], torch.ones(4), "add")
+        return torch.ops.aten._take(memory[1], [index])
+
+    compiled = torch.compile(unchecked)
+    for index in (torch.arange(4), torch.arange(4), wild):
+        taken = compiled(index)
+    assert memory.sum(1).tolist() == [0, 12, 0] and taken.min() >= 2
+
+
+PROGRAM = """
+import torch
+compiled = torch.compile(lambda x: (x @ x).tanh().sum())
+print([round(compiled(torch.eye(40)).item(), 3) for _ in range(3)])
+"""
+
+
+def run_with_cache(tmp_path, cache):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    command = [sys.executable, "-W", "error", "-m", "rushlight", tmp_path / "program.py"]
+    environment = os.environ | {"RUSHLIGHT_CACHE_DIR": str(cache)}
+    assert subprocess.check_output(command, env=environment, text=True) == f"{[30.464] * 3}\n"
+
+
+def test_a_damaged_cache_costs_only_a_recompile(tmp_path):
+    run_with_cache(tmp_path, tmp_path / "cache")
+    contents = {file: file.read_bytes() for file in (tmp_path / "cache" / "kernels").iterdir()}
+    assert len(contents) >= 4
+    first = next(iter(contents.values()))
+    for at, (file, content) in enumerate(contents.items()):
+        flipped = content[:200] + bytes([content[200] ^ 1]) + content[201:]
+        file.write_bytes([b"", flipped, content[:-50], first][at % 4])
+    run_with_cache(tmp_path, tmp_path / "cache")
+    assert {file: file.read_bytes() for file in contents} == contents
+
+
+def test_a_cache_that_cannot_be_written_or_trusted_is_not_used(tmp_path):
+    (tmp_path / "file").touch()
+    run_with_cache(tmp_path, tmp_path / "file" / "cache")
+    (tmp_path / "kernels").mkdir()
+    (tmp_path / "kernels").chmod(0o777)
+    run_with_cache(tmp_path, tmp_path)
+    assert not list((tmp_path / "kernels").iterdir())
