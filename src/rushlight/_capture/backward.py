@@ -113,6 +113,8 @@ def _run(op: Operator, *args: Any) -> Any:
         return op.body(*args)
     reason = op.name
     if local.recording is not None:
+        if (result := op.code.replay(*args)) is not None:
+            return result
         if type(result := local.recording.defer(op, args)) is not NotDeferred:
             return result
         reason += f": {result.reason}"

@@ -56,7 +56,8 @@ class Step:
     __slots__ = (
         "args", "at_once", "checks", "context", "exits", "floats", "grad_enabled", "guards",
         "is_conditional", "leaves", "new_specs", "next", "only_result", "op", "parent",
-        "requires_grad", "result", "role", "root", "shares", "size", "writes", "writes_now",
+        "requires_grad", "result", "returns_self", "role", "root", "shares", "size", "writes",
+        "writes_now",
     )  # fmt: skip
 
     def __init__(self, parent: Step | None = None, op: Operator | None = None) -> None:
@@ -79,6 +80,7 @@ class Step:
         self.result: Any = None
         # The spec of the result, if allocating that is all there is to replaying the call.
         self.only_result: Spec | None = None
+        self.returns_self = False  # Whether returning its first operand is.
         self.at_once: str | None = None  # Why the call cannot be deferred.
         self.guards: Sequence[Guard] = ()
         self.checks: Sequence[Callable[[Sequence[Any]], None]] = ()

@@ -111,12 +111,9 @@ class Shadow:
         shared = {storage for _, storage in before}
         step.shares = step.writes_now or any(x._storage in shared for x in tensors_in(result))
         self._note_requires_grad(step, operands, size)
-        if (
-            isinstance(result, Tensor)
-            and made
-            and not (step.is_conditional or step.floats or step.writes_now)
-        ):
-            step.only_result = step.new_specs[0]
+        if isinstance(result, Tensor) and not (step.is_conditional or step.floats):
+            step.only_result = step.new_specs[0] if made and not step.writes_now else None
+            step.returns_self = bool(operands) and result is operands[0]
         self.step = step
 
     def _note_requires_grad(self, step: Step, operands: Sequence[Tensor], size: int) -> None:

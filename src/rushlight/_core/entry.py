@@ -20,7 +20,7 @@ from rushlight._core.kernels import quiet
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.schema import Argument
 from rushlight._core.source import as_tuple, define, indent
-from rushlight._core.state import local, special, tick
+from rushlight._core.state import local, open_recordings, special, tick
 from rushlight._core.tensor import Tensor, new
 
 # The type that needs no conversion, for each base type that has one.
@@ -41,13 +41,15 @@ def write_self(plan: Callable[..., Any], self: Tensor, *rest: Any) -> Tensor:
 
 
 _SHARED = {
-    "Tensor": Tensor, "DType": DType, "NUMBERS": frozenset(arguments.NUMBERS), "new": new,
-    "MISSING": arguments.MISSING, "NAMED": errors.NAMED, "name_operator": errors.name_operator,
-    "local": local, "special": special, "quiet": quiet, "link_view": history.link_view,
+    "Tensor": Tensor, "DType": DType, "new": new, "quiet": quiet, "SEQUENCES": (list, tuple),
+    "NUMBERS": frozenset(arguments.NUMBERS), "MISSING": arguments.MISSING,
+    "USUAL_OPERANDS": frozenset({Tensor, *arguments.NUMBERS}),
+    "NAMED": errors.NAMED, "name_operator": errors.name_operator,
+    "local": local, "special": special, "open_recordings": open_recordings,
+    "link_view": history.link_view, "run_write": history.run_write, "write_self": write_self,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
     "call_with_out": dispatch.call_with_out, "is_operand": dispatch.is_operand,
-    "USUAL_OPERANDS": frozenset({Tensor, *arguments.NUMBERS}), "result_class": plans.result_class, "SEQUENCES": (list, tuple),
-    "run_write": history.run_write, "write_self": write_self,
+    "result_class": plans.result_class,
 }  # fmt: skip
 
 
@@ -189,7 +191,7 @@ class Generated:
             lines.append(f"link_view(result, a0, op, {as_tuple(self.names[1:])})")
         return [*lines, "return result"]
 
-    def _replay_lines(self) -> list[str]:
+    def _replay_lines(self, otherwise: str) -> list[str]:
         """Return the lines that replay a call which the open recording has seen here before."""
         return [
             "recording = local.recording",
@@ -200,7 +202,8 @@ class Generated:
             "    if step is not None:",
             "        spec = step.only_result",
             "        if spec is None:",
-            f"            return recording.call(op, {as_tuple(self.names)}, step, slots)",
+            *indent(indent(indent(self._replay_write_lines()))),
+            f"            return {otherwise}",
             "        result = new(Tensor)",
             "        result._spec = spec",
             "        result._array = recording",
@@ -211,9 +214,19 @@ class Generated:
             "            return result",
         ]
 
+    def _replay_write_lines(self) -> list[str]:
+        if not self.op.writes_self and self.op.functional is None:
+            return []
+        return [
+            "if step.returns_self and len(open_recordings) == 1 and recording.slots is slots:",
+            "    recording.step = step",
+            "    return a0",
+        ]
+
     def _body(self, entry: str) -> list[str]:
         slow = f"return intercept({entry}, op, {as_tuple(self.names)})"
-        lines = ["if special:", *indent([*self._replay_lines(), slow]), "try:"]
+        known = f"recording.call(op, {as_tuple(self.names)}, step, slots)"
+        lines = ["if special:", *indent([*self._replay_lines(known), slow]), "try:"]
         if self.op.kind is Kind.COMPOSITE:
             found = f"None if {self._any_tensor('not {}._spec.plain', self.tensors)} else body"
             run = [f"a{at} = convert{at}(a{at})" for at in self.integer_lists]
@@ -259,6 +272,11 @@ class Generated:
         return [
             at for at, arg in enumerate(self.arguments) if is_number(arg) or arg.name in numbers
         ]
+
+    @functools.cached_property
+    def replay(self) -> Callable[..., Any]:
+        """Replay a known call that only makes one new tensor; for any other, return None."""
+        return self._define("replay", self.listed, self._replay_lines("None"))
 
     @functools.cached_property
     def boxed(self) -> Callable[..., Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import operator
 import os
 import threading
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ special: set[Any] = set()
 open_recordings: set[Recording] = set()
 # Orders autograd nodes and writes: a saved tensor is stale if it was written after its node.
 tick = itertools.count(1).__next__
+
+# The modes that must see each call before a recording may.
+_interceptors = operator.itemgetter(
+    "function_modes", "dispatch_modes", "node_observers", "devices", "autocast", "tracer"
+)
 
 
 class ThreadState(threading.local):
@@ -50,21 +56,16 @@ class ThreadState(threading.local):
         self.profiler: Any = None
 
     def change(self, **modes: Any) -> None:
-        self.__dict__.update(modes)
-        intercepted = (
-            self.function_modes
-            or (self.transforms and not all(layer.recordable for layer in self.transforms))
-            or self.dispatch_modes
-            or self.node_observers
-            or self.devices
-            or self.autocast
-            or self.tracer
-        )
-        self.recording = None if intercepted else self.session
-        if self.session is not None and self.session.context != self.transforms:
-            self.session.enter_context(self.transforms)
-        watched = intercepted or self.profiler
-        if watched or self.session or self.transforms or (self.opened and self.opened.slots):
+        fields = self.__dict__  # Each attribute of a thread-local costs several times a lookup.
+        fields.update(modes)
+        session, opened, transforms = fields["session"], fields["opened"], fields["transforms"]
+        intercepted = any(_interceptors(fields))
+        for layer in transforms:
+            intercepted = intercepted or not layer.recordable
+        fields["recording"] = None if intercepted else session
+        if session is not None and session.context != transforms:
+            session.enter_context(transforms)
+        if intercepted or session or transforms or fields["profiler"] or (opened and opened.slots):
             special.add(threading.get_ident())
         else:
             special.discard(threading.get_ident())
