@@ -1,6 +1,8 @@
 """Distributions against their own definitions: moments, normalisation, shapes and validation."""
 
+import copy
 import math
+import pickle
 
 import pytest
 import torch
@@ -95,6 +97,13 @@ def test_reparameterised_gradients_are_unbiased(make):
     (sampled,) = torch.autograd.grad(make(shapes).rsample().sum(), shapes)
     (exact,) = torch.autograd.grad(make(shapes).mean.sum(), shapes)
     assert_mean_is(sampled, exact[0])
+
+
+@each_case
+def test_copies_keep_the_density(distribution):
+    value = distribution.sample()
+    for other in (copy.deepcopy(distribution), pickle.loads(pickle.dumps(distribution))):
+        torch.testing.assert_close(other.log_prob(value), distribution.log_prob(value))
 
 
 def test_lkj_correlations_have_the_known_variance():

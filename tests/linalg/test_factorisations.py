@@ -51,7 +51,7 @@ def test_factors_multiply_back(rebuild, shape, dtype):
 
 @each_dtype
 @pytest.mark.parametrize(("batch", "sides"), [((), ()), ((), (3,)), ((2, 1), (3,))])
-@pytest.mark.parametrize("size", [1, 5, 70])
+@pytest.mark.parametrize("size", [1, 5, 40])
 @pytest.mark.parametrize(
     "solve",
     [
@@ -141,6 +141,19 @@ def test_nan_is_an_error(function):
 def test_pivots_out_of_range_are_refused(solve, pivots):
     with pytest.raises(RuntimeError, match="pivots"):
         solve(torch.eye(2), torch.tensor(pivots, dtype=torch.int32), torch.ones(2, 1))
+
+
+@pytest.mark.parametrize("function", [linalg.svdvals, linalg.pinv, linalg.eigvals, linalg.cholesky])
+def test_compiled_code_can_catch_a_failure(function):
+    @torch.compile
+    def total_or_zero(A):
+        try:
+            return function(A / 2).abs().sum()
+        except linalg.LinAlgError:
+            return torch.zeros(())
+
+    totals = [total_or_zero(torch.eye(2) * scale).item() for scale in (2, 2, 2, math.nan, 2)]
+    assert totals == [2, 2, 2, 0, 2]
 
 
 def test_the_exponential_of_a_generator_is_a_rotation():

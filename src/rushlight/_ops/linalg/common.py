@@ -139,6 +139,10 @@ def _raise_failure(info: np.ndarray, message: str) -> None:
         raise LinAlgError(place + message.format(info.flat[first]))
 
 
+# The tag of an operator whose kernel calls `require_finite`: `compile` runs it at its own line.
+RUNS_AT_ONCE = "data_dependent_output"
+
+
 def require_finite(array: np.ndarray) -> None:
     """Iterative routines may never return from a NaN or an infinity."""
     if not np.isfinite(array).all():

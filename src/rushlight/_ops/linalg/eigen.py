@@ -14,6 +14,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.creation.random_fills import require_all
 from rushlight._ops.declare import primitive
 from rushlight._ops.linalg.common import (
+    RUNS_AT_ONCE,
     adjoint,
     check_lapack,
     converged,
@@ -105,6 +106,7 @@ eigvalsh.derivative("self")(
     variants="",
     autocast="float32",
     samples=square_samples,
+    tags=RUNS_AT_ONCE,
 )
 def eig(self: Spec) -> tuple[Spec, Spec]:
     """Return the complex eigenvalues, in no particular order, and eigenvectors of unit length."""
@@ -138,7 +140,11 @@ def _eig_gradient(grads: Sequence[Any], self_spec: Spec, result0: Tensor, result
 
 
 @primitive(
-    "linalg_eigvals(Tensor self) -> Tensor", variants="", autocast="float32", samples=square_samples
+    "linalg_eigvals(Tensor self) -> Tensor",
+    variants="",
+    autocast="float32",
+    samples=square_samples,
+    tags=RUNS_AT_ONCE,
 )
 def eigvals(self: Spec) -> Spec:
     """Return the complex eigenvalues, in no particular order."""

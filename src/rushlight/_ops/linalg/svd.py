@@ -13,6 +13,7 @@ from rushlight._core.spec import Spec, broadcast_shapes
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.linalg.common import (
+    RUNS_AT_ONCE,
     adjoint,
     check_lapack,
     converged,
@@ -42,6 +43,7 @@ Tolerance = Tensor | float | None
     variants="",
     autocast="float32",
     samples=lambda make: [(*sample, False) for sample in rectangular_samples(make)],
+    tags=RUNS_AT_ONCE,
 )
 def svd(A: Spec, full_matrices: bool, driver: str | None) -> tuple[Spec, Spec, Spec]:
     """Return `U`, the falling singular values and `Vh`, with `A = U @ diag(S) @ Vh`."""
@@ -92,6 +94,7 @@ def _svd_gradient(
     variants="",
     autocast="float32",
     samples=rectangular_samples,
+    tags=RUNS_AT_ONCE,
 )
 def svdvals(A: Spec, driver: str | None) -> Spec:
     """Return the singular values, largest first."""
