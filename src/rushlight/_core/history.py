@@ -100,7 +100,13 @@ def count_write(tensor: Tensor) -> None:
 def alias_of(tensor: Tensor) -> Tensor:
     """Return a tensor on the same memory and version counter, with no history."""
     wrapped = tensor._array
-    return wrapped.layer.alias(tensor) if type(wrapped) is Wrapped else tensor._alias()
+    if type(wrapped) is Wrapped:
+        return wrapped.layer.alias(tensor)
+    if not tensor._intercepts:
+        return tensor._alias()
+    alias = tensor._alias(type(tensor))  # A subclass may keep its values in attributes.
+    alias.__dict__.update(tensor.__dict__, _grad=None)
+    return alias
 
 
 def laid_out_as(values: Tensor, spec: Spec, offset: int) -> Tensor:

@@ -76,6 +76,12 @@ class Node:
         """Return a gradient or None for each edge. Only those where `needs` is true are used."""
         raise NotImplementedError
 
+    def __call__(self, *grads: Any) -> Any:
+        """Return the gradients of the node's inputs, given one for each of its results."""
+        given = Gradients({at: grad for at, grad in enumerate(grads) if grad is not None})
+        results = self.apply(given if type(self.spec) is tuple else grads[0], self.edges)
+        return results[0] if len(results) == 1 else tuple(results)
+
     def reached(self, create_graph: bool) -> None:
         """Prepare for a backward pass that includes this node."""
 

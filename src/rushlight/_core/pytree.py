@@ -201,7 +201,14 @@ def _flatten(tree: Any, leaves: list[Any], is_leaf: IsLeaf) -> TreeSpec:
         leaves.append(tree)
         return LEAF
     values, context = node.flatten_fn(tree)
-    return TreeSpec(node.type, context, [_flatten(value, leaves, is_leaf) for value in values])
+    children = []
+    for value in values:
+        if type(value) in SUPPORTED_NODES or isinstance(value, tuple):
+            children.append(_flatten(value, leaves, is_leaf))
+        else:
+            children.append(LEAF)
+            leaves.append(value)
+    return TreeSpec(node.type, context, children)
 
 
 def tree_flatten(tree: Any, is_leaf: IsLeaf = None) -> tuple[list[Any], TreeSpec]:

@@ -111,7 +111,7 @@ class Vmap(Layer):
         raise error
 
     def _constant(self, op: Operator, args: Sequence[Any]) -> Any:
-        result = self.below(op.code.boxed, *args)
+        result = self.call_below(op, args)
         if self.level in scopes.forced and op.kind is not Kind.VIEW and not op.written:
             return map_tensors(lambda x: self.wrap(self.below(self._repeated, x)), result)
         return result
@@ -131,7 +131,7 @@ class Vmap(Layer):
                 return self.decompose(op, args)
             pattern = tuple([batched[at] for at in op.code.tensors])
             whole = lifting.lifted(op, pattern, type(self), self.randomness)
-            result = self.below(whole.code.boxed, *inner)
+            result = self.call_below(whole, inner)
         if result is NotImplemented:
             return self._looped(op, args)
         return self.wrap_results(op, plans.package(op, result, None), args, inner)

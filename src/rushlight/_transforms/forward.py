@@ -52,7 +52,7 @@ class Jvp(Following):
         inner = map_arguments(self.unwrap, op, args)
         if op.kind is not Kind.VIEW and self._has_tangents(op, args):
             return self.below(self._compute_both, op, args, inner)
-        result = self.wrap_results(op, self.below(op.code.boxed, *inner), args, inner)
+        result = self.wrap_results(op, self.call_below(op, inner), args, inner)
         if op.kind is Kind.VIEW and op.code.derivative.inputs:
             follow_views(op, args, result)
         return result
@@ -181,16 +181,20 @@ def _matching(primal: Tensor, tangent: Tensor) -> Tensor:
     return tangent.to(primal.dtype)
 
 
-def _pair(self: Tensor, tangent: Tensor) -> Tensor:
+def _pair(primals: Sequence[Tensor], tangents: Sequence[Tensor]) -> list[Tensor]:
     layer = local.transforms[-1]
-    return layer.wrap(self, layer.below(_matching, self, tangent))
+    return [layer.wrap(x, layer.below(_matching, x, t)) for x, t in zip(primals, tangents)]
 
 
-def _tangent(self: Tensor) -> Tensor:
+def _tangents(tensors: Sequence[Tensor]) -> list[Tensor]:
     layer = local.transforms[-1]
-    tangent = layer.below(layer.tangent_of, self)
-    return layer.below(aten.zeros_like, layer.unwrap(self)) if tangent is None else tangent
+
+    def tangent_or_zeros(tensor: Tensor) -> Tensor:
+        tangent = layer.tangent_of(tensor)
+        return aten.zeros_like(layer.unwrap(tensor)) if tangent is None else tangent
+
+    return [layer.below(tangent_or_zeros, tensor) for tensor in tensors]
 
 
-PAIR = passes._recordable("_make_dual(Tensor(a) self, Tensor tangent) -> Tensor(a)", _pair)
-TANGENT = passes._recordable("_tangent(Tensor self) -> Tensor", _tangent)
+PAIR = passes._recordable("_pair(Tensor(a)[] primals, Tensor[] tangents) -> Tensor(a)[]", _pair)
+TANGENTS = passes._recordable("_tangents(Tensor(a)[] tensors) -> Tensor(a)[]", _tangents)

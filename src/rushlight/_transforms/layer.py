@@ -165,11 +165,23 @@ class Layer:
     def below(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call `function` with this layer popped."""
         stack = local.transforms
-        local.change(transforms=stack[: self.level])
+        # While other layers remain, and nothing records, no other state depends on the stack.
+        is_alone = not self.level or local.session is not None
+        local.transforms = stack[: self.level]
+        if is_alone:
+            local.change()
         try:
             return function(*args)
         finally:
-            local.change(transforms=stack)
+            local.transforms = stack
+            if is_alone:
+                local.change()
+
+    def call_below(self, op: Operator, args: Sequence[Any]) -> Any:
+        """Hand a call to the next layer, or to autograd if there is none."""
+        if self.level and local.session is None:
+            return self.below(local.transforms[self.level - 1].process, op, tuple(args))
+        return self.below(op.code.boxed, *args)
 
     # Wrappers.
 
@@ -254,14 +266,14 @@ class Following(Layer):
         if op.kind is Kind.COMPOSITE:
             if op.name not in INHERITING:
                 return see_through(op, args)
-            return self.wrap(self.below(op.code.boxed, self.unwrap(args[0]), *args[1:]))
+            return self.wrap(self.call_below(op, (self.unwrap(args[0]), *args[1:])))
         if (op.kind is Kind.VIEW or op.writes_self) and not self.owns(args[0]):
             if any(map(self.follows, tensors_in(args[1:]))) and args[0].dtype.is_inexact:
                 raise RuntimeError(
                     f"{self.name} cannot follow an in-place operation that would mutate a "
                     f"captured Tensor. Pass that tensor to the transformed function as an input."
                 )
-            return self.below(op.code.boxed, *map_arguments(self.unwrap, op, args))
+            return self.call_below(op, map_arguments(self.unwrap, op, args))
         return self.handle(op, args)
 
     def follows(self, tensor: Tensor) -> bool:

@@ -35,13 +35,13 @@ class _Masking(Layer):
         self.level, self.outer_grad_enabled = level, outer_grad_enabled
 
     def below(self, function: Callable[..., Any], *args: Any) -> Any:
-        stack, enabled = local.transforms, local.grad_enabled
-        local.change(transforms=stack[: self.level])
-        local.grad_enabled = enabled and self.outer_grad_enabled
+        if self.outer_grad_enabled or not local.grad_enabled:
+            return Layer.below(self, function, *args)
+        local.grad_enabled = False
         try:
-            return function(*args)
+            return Layer.below(self, function, *args)
         finally:
-            local.change(transforms=stack, grad_enabled=enabled)
+            local.grad_enabled = True
 
 
 class Grad(_Masking, Following):
@@ -63,7 +63,7 @@ class Grad(_Masking, Following):
 
     def _compute(self, op: Operator, *args: Any) -> Any:
         inner = map_arguments(self.unwrap, op, args)
-        return self.wrap_results(op, self.below(op.code.boxed, *inner), args, inner)
+        return self.wrap_results(op, self.call_below(op, inner), args, inner)
 
     def apply_function(self, cls: Any, args: tuple[Any, ...]) -> Any:
         require_setup_context(cls)
@@ -97,42 +97,42 @@ class Sealed(_Masking):
     def process(self, op: Operator, args: tuple[Any, ...]) -> Any:
         if op is passes.GRADIENTS or op is UNWRAP:  # As `compile` replays them.
             return see_through(op, args)
-        result = self.below(op.code.boxed, *map_arguments(self.unwrap, op, args))
+        result = self.call_below(op, map_arguments(self.unwrap, op, args))
         return args[0] if op.writes_self else result
 
     def apply_function(self, cls: Any, args: tuple[Any, ...]) -> Any:
         return self.below(custom.apply, cls, tree_map(self.unwrap, args))
 
 
-def _wrap(self: Tensor, requires_grad: bool) -> Tensor:
-    wrapper = local.transforms[-1].wrap(self)
-    wrapper._set_requires_grad(requires_grad)
-    return wrapper
+def _wrap(tensors: Sequence[Tensor], leaves: int) -> list[Tensor]:
+    wrappers = list(map(local.transforms[-1].wrap, tensors))
+    for wrapper in wrappers[:leaves]:
+        wrapper._set_requires_grad(True)
+    return wrappers
 
 
-def _unwrap(self: Tensor) -> Tensor:
-    return local.transforms[-1].unwrap(self)
+def _unwrap(tensors: Sequence[Tensor]) -> list[Tensor]:
+    return list(map(local.transforms[-1].unwrap, tensors))
 
 
-WRAP = passes._recordable("_wrap(Tensor(a) self, bool requires_grad) -> Tensor(a)", _wrap)
-UNWRAP = passes._recordable("_unwrap(Tensor(a) self) -> Tensor(a)", _unwrap)
+# Like the other calls that `compile` records for a transform, these take all tensors at once.
+WRAP = passes._recordable("_wrap(Tensor(a)[] tensors, int leaves) -> Tensor(a)[]", _wrap)
+UNWRAP = passes._recordable("_unwrap(Tensor(a)[] tensors) -> Tensor(a)[]", _unwrap)
 
 
-def watch(value: Any) -> Tensor:
-    """Return a leaf of the innermost `Grad` for `value`."""
-    if not isinstance(value, Tensor):
-        raise ValueError(f"can only differentiate with respect to tensors, not {type(value)}")
-    return passes._run(WRAP, value, True)
+def watch(leaves: Sequence[Any], constants: Sequence[Tensor] = ()) -> Sequence[Tensor]:
+    """Return wrappers of the innermost `Grad`: some that require grad, then some that do not."""
+    for value in leaves:
+        if not isinstance(value, Tensor):
+            raise ValueError(f"can only differentiate with respect to tensors, not {type(value)}")
+    return passes._run(WRAP, (*leaves, *constants), len(leaves))
 
 
-def hold(value: Any) -> Any:
-    """Return a constant of the innermost `Grad`, which may be written to, for a tensor."""
-    return passes._run(WRAP, value, False) if isinstance(value, Tensor) else value
-
-
-def unwrapped(value: Any) -> Any:
-    """Return what a wrapper of the innermost layer holds, and anything else as it is."""
-    return passes._run(UNWRAP, value) if isinstance(value, Tensor) else value
+def unwrapped(values: Sequence[Any]) -> list[Any]:
+    """Return what the wrappers of the innermost layer hold, and anything else as it is."""
+    tensors = tuple([value for value in values if isinstance(value, Tensor)])
+    inner = iter(passes._run(UNWRAP, tensors) if tensors else ())
+    return [next(inner) if isinstance(value, Tensor) else value for value in values]
 
 
 def differentiating(function: Callable[..., Any], *args: Any) -> Any:
@@ -172,4 +172,4 @@ def last_pull_back(
     outputs: Sequence[Any], inputs: Sequence[Tensor], seeds: Sequence[Any]
 ) -> list[Tensor | None]:
     """Return unwrapped gradients at the level of the innermost `Grad`."""
-    return list(map(unwrapped, sealed(pull_back, outputs, inputs, seeds, True, True)))
+    return unwrapped(sealed(pull_back, outputs, inputs, seeds, True, True))

@@ -314,6 +314,8 @@ def _product(call: Call) -> Any:
     call.op.body(*specs_of(call.examples))  # Refuses what an example would refuse.
     call.align(call.rank)
     left, right = call.args
+    if left.shape[-1] == 1:  # Outer products, as in the gradient of one example's weights.
+        return left.contiguous() * right.contiguous()
     if left.ndim == 2 and right.shape[-1] == 1:  # One product serves a batch of vectors.
         return (right.squeeze(-1) @ left.t()).unsqueeze(-1)
     return left @ right

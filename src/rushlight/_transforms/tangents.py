@@ -139,7 +139,7 @@ def _transposed(op: Operator, args: Sequence[Any], tangents: Tangents, result: A
         return [None] * len(results)
 
     def differentiate(points: list[Tensor]) -> list[Any]:
-        grads = dict(zip(places, map(reverse.watch, points)))
+        grads = dict(zip(places, reverse.watch(points)))
         grad = tuple(map(grads.get, range(len(results)))) if derivative.has_outputs else grads[0]
         outputs, seeds = [], []
         for formula in op.formulas:

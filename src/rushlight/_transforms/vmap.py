@@ -8,6 +8,7 @@ from typing import Any
 
 from rushlight._capture import backward as passes
 from rushlight._core.generator import default_generator
+from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.pytree import TreeSpec, broadcast_prefix, tree_flatten
 from rushlight._core.state import local
@@ -15,27 +16,36 @@ from rushlight._core.tensor import Tensor
 from rushlight._transforms.batching import Vmap
 
 
-def _add_batch(self: Tensor, dim: int) -> Tensor:
+def _add_batch(tensors: Sequence[Tensor], dims: Sequence[int]) -> list[Tensor]:
     layer = local.transforms[-1]
-    return layer.below(layer.wrap_at, self, dim) if dim else layer.wrap(self)
+    return [
+        layer.below(layer.wrap_at, x, at) if at else layer.wrap(x) for x, at in zip(tensors, dims)
+    ]
 
 
-def _remove_batch(self: Tensor, dim: int | None) -> Tensor:
+def _remove_batch(tensors: Sequence[Tensor], dims: Sequence[int]) -> list[Tensor]:
     layer = local.transforms[-1]
-    if dim is None:
-        if layer.owns(self):
-            raise ValueError(
-                "vmap: a function cannot return a batched tensor where out_dim is None"
-            )
-        return self
-    whole = layer.whole(self)
-    return layer.below(whole.movedim, 0, dim) if dim else whole
+    pairs = zip(map(layer.whole, tensors), dims)
+    return [layer.below(whole.movedim, 0, at) if at else whole for whole, at in pairs]
 
 
-ADD_BATCH = passes._recordable("_add_batch(Tensor(a) self, int dim) -> Tensor(a)", _add_batch)
-REMOVE_BATCH = passes._recordable(
-    "_remove_batch(Tensor(a) self, int? dim) -> Tensor(a)", _remove_batch
-)
+def _check_constant(self: Tensor) -> Tensor:
+    if local.transforms[-1].owns(self):
+        raise ValueError("vmap: a function cannot return a batched tensor where out_dim is None")
+    return self
+
+
+_SIGNATURE = "(Tensor(a)[] tensors, int[] dims) -> Tensor(a)[]"
+ADD_BATCH = passes._recordable(f"_add_batch{_SIGNATURE}", _add_batch)
+REMOVE_BATCH = passes._recordable(f"_remove_batch{_SIGNATURE}", _remove_batch)
+CHECK_CONSTANT = passes._recordable("_constant(Tensor(a) self) -> Tensor(a)", _check_constant)
+
+
+def _where_mapped(op: Operator, values: Sequence[Any], dims: Sequence[int | None]) -> list[Any]:
+    """Run `op` on the values that have a batch dimension, and keep the others."""
+    pairs = [pair for pair in zip(values, dims) if pair[1] is not None]
+    changed = iter(passes._run(op, *zip(*pairs)) if pairs else ())
+    return [value if dim is None else next(changed) for value, dim in zip(values, dims)]
 
 
 def _dims_for(dims: Any, spec: TreeSpec, name: str) -> list[int | None]:
@@ -70,15 +80,15 @@ def _batch_size(leaves: Sequence[Any], dims: Sequence[int | None]) -> int:
     return sizes[0]
 
 
-def _remove(output: Any, dim: int | None) -> Any:
-    if isinstance(output, Tensor):
-        return passes._run(REMOVE_BATCH, output, dim)
-    if dim is not None:
-        raise ValueError(
-            f"vmap: the function must only return Tensors, got type {type(output)}; give None "
-            f"as its out_dim"
-        )
-    return output
+def _check_outputs(outputs: Sequence[Any], dims: Sequence[int | None]) -> None:
+    for output, dim in zip(outputs, dims):
+        if dim is None and isinstance(output, Tensor):
+            passes._run(CHECK_CONSTANT, output)
+        elif dim is not None and not isinstance(output, Tensor):
+            raise ValueError(
+                f"vmap: the function must only return Tensors, got type {type(output)}; give None "
+                f"as its out_dim"
+            )
 
 
 def vmap(
@@ -103,11 +113,12 @@ def vmap(
         raise ValueError(f"vmap: expected `in_dims` to be int or a tuple, got {type(in_dims)}")
 
     def run(leaves: Any, dims: Any, spec: TreeSpec, kwargs: Any) -> tuple[Any, Any, TreeSpec]:
-        examples = [x if d is None else passes._run(ADD_BATCH, x, d) for x, d in zip(leaves, dims)]
+        examples = _where_mapped(ADD_BATCH, leaves, dims)
         outputs, out_spec = tree_flatten(func(*spec.unflatten(examples), **kwargs))
         only_one = out_spec.is_leaf() and isinstance(out_dims, tuple) and len(out_dims) == 1
         places = _dims_for(out_dims[0] if only_one else out_dims, out_spec, "out_dims")
-        return list(map(_remove, outputs, places)), places, out_spec
+        _check_outputs(outputs, places)
+        return _where_mapped(REMOVE_BATCH, outputs, places), places, out_spec
 
     @functools.wraps(func, updated=())
     def batched(*args: Any, **kwargs: Any) -> Any:

@@ -38,7 +38,8 @@ def split_aux(returned: Any, has_aux: bool, name: str) -> tuple[Any, Any]:
         raise RuntimeError(
             f"{name}: with has_aux=True, the output should be a tuple: (output, aux)"
         )
-    return returned[0], tree_map(reverse.unwrapped, returned[1])
+    leaves, spec = tree_flatten(returned[1])
+    return returned[0], spec.unflatten(reverse.unwrapped(leaves))
 
 
 def tensor_leaves(tree: Any, what: str) -> tuple[list[Tensor], TreeSpec]:
@@ -59,9 +60,14 @@ def grad_and_value(
     """Like `grad`, but the function returns `(gradient, value)` or `(gradient, (value, aux))`."""
 
     def run(args: Any, positions: list[int], leaves: Any, spec: TreeSpec, kwargs: Any) -> Any:
-        inputs = list(map(reverse.watch, leaves))
-        chosen = dict(zip(positions, spec.unflatten(inputs)))
-        args = [chosen[at] if at in chosen else reverse.hold(arg) for at, arg in enumerate(args)]
+        # Other tensor arguments are wrapped too, so that `func` may write to them.
+        others = [at for at, x in enumerate(args) if at not in positions and isinstance(x, Tensor)]
+        wrappers = reverse.watch(leaves, [args[at] for at in others])
+        inputs, args = wrappers[: len(leaves)], list(args)
+        for at, value in zip(
+            positions + others, (*spec.unflatten(inputs), *wrappers[len(leaves) :])
+        ):
+            args[at] = value
         output, aux = split_aux(func(*args, **kwargs), has_aux, "grad")
         if not isinstance(output, Tensor):
             raise RuntimeError(f"grad: Expected f(*args) to return a Tensor, got {type(output)}")
@@ -70,7 +76,9 @@ def grad_and_value(
                 f"grad: Expected f(*args) to return a scalar Tensor, got one with {output.ndim} "
                 f"dims. For other shapes, use vjp or jacrev."
             )
-        return reverse.last_pull_back([output], inputs, [None]), reverse.unwrapped(output), aux
+        grads = reverse.sealed(reverse.pull_back, [output], inputs, [None], True, True)
+        *grads, value = reverse.unwrapped((*grads, output))
+        return grads, value, aux
 
     @functools.wraps(func, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
@@ -105,7 +113,7 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
     leaves, spec = tree_flatten(primals)
 
     def run() -> Any:
-        inputs = list(map(reverse.watch, leaves))
+        inputs = reverse.watch(leaves)
         targets = [stand_in_for(x._edge("vjp")) for x in inputs]
         output, aux = split_aux(func(*spec.unflatten(inputs)), has_aux, "vjp")
         outputs, out_spec = tensor_leaves(output, "the output of vjp's function")
@@ -114,7 +122,7 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
         settle_all("vjp")
         edges = [x._edge("vjp") if local.transforms[-1].owns(x) else None for x in outputs]
         roots = [edge and stand_in_for(edge) for edge in edges]
-        return list(map(reverse.unwrapped, outputs)), out_spec, aux, roots, targets
+        return reverse.unwrapped(outputs), out_spec, aux, roots, targets
 
     outputs, out_spec, aux, roots, targets = reverse.differentiating(run)
 
@@ -156,15 +164,15 @@ def jvp(
     layer = forward.Jvp.on_top()
 
     def run() -> tuple[Any, ...]:
-        duals = [passes._run(forward.PAIR, *pair) for pair in zip(leaves, directions)]
+        duals = passes._run(forward.PAIR, tuple(leaves), tuple(directions))
         output, aux = split_aux(func(*spec.unflatten(duals)), has_aux, "jvp")
         outputs, out_spec = tensor_leaves(output, "the output of jvp's function")
         for x in outputs if strict else ():
             x._settle("jvp(strict=True)")
             if not layer.follows(x):
                 raise RuntimeError("jvp(strict=True): an output is independent of the inputs")
-        values = out_spec.unflatten(map(reverse.unwrapped, outputs))
-        found = out_spec.unflatten([passes._run(forward.TANGENT, x) for x in outputs])
+        values = out_spec.unflatten(reverse.unwrapped(outputs))
+        found = out_spec.unflatten(passes._run(forward.TANGENTS, tuple(outputs)))
         return (values, found, *[aux] * has_aux)
 
     return layer.run(run)

@@ -81,7 +81,7 @@ def jacrev(
         leaves, in_spec = _real_leaves(primals, "jacrev")
 
         def run() -> Any:
-            inputs = list(map(reverse.watch, leaves))
+            inputs = reverse.watch(leaves)
             output, aux = split_aux(partial(*in_spec.unflatten(inputs)), has_aux, "jacrev")
             outputs, out_spec = tensor_leaves(output, "the output of jacrev's function")
             _real_leaves(outputs, "jacrev")
