@@ -106,7 +106,7 @@ def get_overridable_functions() -> dict[Any, list[Callable[..., Any]]]:
     hand_written = set(hooking.hand_written_functions())
     found: dict[Any, list[Callable[..., Any]]] = {}
     for namespace in _namespaces().values():
-        members = [getattr(namespace, name, None) for name in dir(namespace)]
+        members: list[Any] = [getattr(namespace, name, None) for name in dir(namespace)]
         found[namespace] = [
             member
             for member in members

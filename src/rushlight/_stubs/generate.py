@@ -112,11 +112,20 @@ def _top_level_names() -> Iterator[str]:
     """The names that `rushlight/__init__.py` adds in bulk, out of a type checker's sight."""
     yield from (f"{name}: DType" for name in dtypes.BY_NAME | dtypes.ALIASES)
     for name, value in sorted(_api.exports.items()):
-        if not _operators_behind(value, "function"):
-            module = getattr(value, "__module__", "")
-            is_named = isinstance(value, (type, FunctionType)) and value.__qualname__ == name
-            known = is_named and module.startswith("rushlight._api.")
-            yield f"from {module} import {name} as {name}" if known else f"{name}: Any"
+        if _operators_behind(value, "function"):
+            continue
+        module = getattr(value, "__module__", "")
+        written_as = value.__code__.co_qualname if isinstance(value, FunctionType) else None
+        if module.startswith("rushlight._api.") and name in (written_as, _class_name(value)):
+            yield f"from {module} import {name} as {name}"
+        elif overloads := registry.overloads_of(name):
+            yield from _definitions(name, overloads, "function")
+        else:
+            yield f"{name}: Any"
+
+
+def _class_name(value: Any) -> str | None:
+    return value.__name__ if isinstance(value, type) else None
 
 
 def stubs() -> dict[str, str]:

@@ -23,7 +23,7 @@ def _flatten(values: Sequence[Any]) -> tuple[list[Any], Lengths]:
 
 
 def _spread(values: Sequence[Any], lengths: Lengths) -> list[Any]:
-    flat = []
+    flat: list[Any] = []
     for value, length in zip(values, lengths):
         flat += [value] if length is None else [None] * length if value is None else value
     return flat
@@ -86,7 +86,7 @@ def differentiated(
             *[None] * (len(schema.arguments) - positional),
         )
 
-    members = {"forward": forward, "setup_context": save, "backward": gradients}
+    members: dict[str, Any] = {"forward": forward, "setup_context": save, "backward": gradients}
     function: Any = type(
         f"GeneratedBackwardFor_{user.op.namespace}_{user.op.name}",
         (Function,),

@@ -205,8 +205,8 @@ def cases_of(op: Operator) -> list[Case]:
                 accepted.add(index)
     # An in-place form shares its samples, and cannot take those whose result is larger than `self`.
     for index in () if cases and op.functional else refusals.keys() - accepted:
-        error = refusals[index]
-        raise Violation(f"sample {index} runs under no dtype: {error!r}") from error
+        cause = refusals[index]
+        raise Violation(f"sample {index} runs under no dtype: {cause!r}") from cause
     if not cases:
         raise Violation("it declares no samples")
     may_draw = has_drawn()

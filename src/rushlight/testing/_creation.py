@@ -16,6 +16,8 @@ from rushlight._core.tensor import Tensor
 
 def _interval(dtype: DType, low: float | None, high: float | None) -> tuple[float, float]:
     """Return the half-open range to draw from, within what `dtype` can hold."""
+    least: float
+    most: float
     if dtype is dtypes.bool:
         least, most, default = 0, 2, (0, 2)
     elif dtype.is_inexact:

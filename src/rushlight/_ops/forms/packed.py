@@ -28,6 +28,7 @@ MIN_ELEMENTS = 4
 _MAX_MEAN_SIZE = 4096
 _MAX_BYTES = 1 << 21  # Of one buffer.
 _EVERYTHING = itertools.repeat(...)
+_assign: Any = operator.setitem
 _node_of = operator.attrgetter("_node")
 _exhaust = collections.deque(maxlen=0).extend  # type: ignore[var-annotated]
 
@@ -49,10 +50,10 @@ class Buffer:
         ]
 
     def fill(self, tensors: Sequence[Tensor]) -> None:
-        _exhaust(map(operator.setitem, self.places, _EVERYTHING, [t._array for t in tensors]))
+        _exhaust(map(_assign, self.places, _EVERYTHING, [t._array for t in tensors]))
 
     def write_to(self, tensors: Sequence[Tensor]) -> None:
-        _exhaust(map(operator.setitem, [t._array for t in tensors], _EVERYTHING, self.places))
+        _exhaust(map(_assign, [t._array for t in tensors], _EVERYTHING, self.places))
         now = tick()
         for tensor in tensors:
             version = tensor._version_counter or version_of(tensor)
