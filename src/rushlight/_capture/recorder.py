@@ -236,7 +236,8 @@ class Recording(Deferred):
         with self.lock:
             if self.slots is slots and self.step is step.parent:
                 self.floats += floats
-                self.step, slot, result = step, len(slots), args[0] if args else None
+                self.step, slot = step, len(slots)
+                result: Any = args[0] if args else None
                 for spec in step.new_specs:
                     result = new(Tensor)
                     result._spec, result._array = spec, self

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._capture.native_calls import writes_are_private
-from rushlight._capture.regions import RegionNode, partition
+from rushlight._capture.regions import Region, RegionNode, partition
 from rushlight._capture.shadow import Shadow
 from rushlight._capture.tracer import TracedStorage, storage_of
 from rushlight._compiler.program import Program
@@ -81,7 +81,7 @@ class Segment:
         self.ends, self.leaves = (
             [self._position(x) for x in group.values()] for group in (ends, leaves)
         )
-        self.regions = [
+        self.regions: list[tuple[Region, Any, list[Any]]] = [
             (
                 region,
                 picker([number[edge] for edge in region.exits]),
@@ -134,7 +134,7 @@ class Segment:
             )
             self.sharers.append((self._position(tensor), *numbers, tensor._offset))
         output_number = {storage: at for at, storage in enumerate(outputs)}
-        self.storages = [
+        self.storages: list[tuple[Any, Any]] = [
             (None, output_number[x]) if x.input is None else (self.inputs[x.input], None)
             for x in storages
         ]

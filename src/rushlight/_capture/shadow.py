@@ -152,7 +152,9 @@ class Shadow:
         def run(tensors: Sequence[Any]) -> None:
             evaluate(constants | {value: tensors[at]._array for value, at in inputs})
 
-        return run if inputs else run(())
+        if not inputs:
+            run(())
+        return run if inputs else None
 
 
 def _handle_spec(tensor: Tensor) -> Any:

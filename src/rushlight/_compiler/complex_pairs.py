@@ -49,7 +49,7 @@ def _part(access: Access, at: int) -> Access:
 def _real(expr: Expr) -> Expr:
     """Return the real form of an expression whose own dtype is not complex."""
     if not any(arg.dtype.is_complex for arg in expr.args):
-        return expr._replace(args=tuple(map(_real, expr.args)))
+        return Expr(expr.op, expr.dtype, tuple(map(_real, expr.args)), expr.data)
     (a, b), *rest = map(_pair, expr.args)
     if expr.op in ("eq", "ne"):
         same = apply("eq", a, rest[0][0]) & apply("eq", b, rest[0][1])

@@ -88,7 +88,7 @@ def split_loops(statement: Statement, access: Access, boundaries: Sequence[int])
         return old._replace(strides=tuple([old.strides[at] * step for at, _, step in parts]))
 
     def change(expr: loops.Expr) -> loops.Expr:
-        return expr._replace(data=cut(expr.data))
+        return expr.with_data(cut(expr.data))
 
     statement.shape, statement.target = (
         tuple([extent for _, extent, _ in parts]),

@@ -128,7 +128,7 @@ def _redirect(item: Statement | Product, moved: Moves) -> None:
         return moved.get((access, item.shape), access)
 
     def change(expr: loops.Expr) -> loops.Expr:
-        return loops.Expr(expr.op, expr.dtype, expr.args, move(expr.data))
+        return expr.with_data(move(expr.data))
 
     item.target = move(item.target)
     if isinstance(item, Product):

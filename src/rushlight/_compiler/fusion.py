@@ -36,7 +36,7 @@ class Member:
         def convert(expr: Expr) -> Expr:
             walk = walk_of(expr.data, shape, order)
             (self.loads if expr.op == "load" else self.positions).append(walk)
-            return Expr(expr.op, expr.dtype, expr.args, walk)
+            return expr.with_data(walk)
 
         self.number, self.points, self.combine = number, math.prod(shape), statement.combine
         self.target = walk_of(statement.target, shape, order)

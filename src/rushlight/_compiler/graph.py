@@ -48,7 +48,7 @@ class Node:
         if self.updated is not None:
             specs = self.updated.spec
         listed = [specs] if type(specs) is Spec else specs or ()
-        self.results = tuple([spec and Value(spec, self) for spec in listed])
+        self.results: tuple[Any, ...] = tuple([spec and Value(spec, self) for spec in listed])
 
     @property
     def refs(self) -> Iterator[Ref]:

@@ -119,7 +119,7 @@ def _value_at(source: Statement, access: Access, shape: tuple[int, ...]) -> Expr
     if found is None:
         return None
     moved = dict(zip(own, map(found.move, merged)))
-    return loops.rewrite(source.value, lambda expr: expr._replace(data=moved[expr.data]))
+    return loops.rewrite(source.value, lambda expr: expr.with_data(moved[expr.data]))
 
 
 def remove_unread(items: Sequence[Item], external: Collection[Buffer]) -> list[Item]:

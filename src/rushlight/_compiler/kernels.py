@@ -134,7 +134,8 @@ class LoopKernel(Kernel):
         self, group: Group, stored: Collection[Buffer | None], may_split: bool = True
     ) -> None:
         self.members = members = group.members
-        self.pointers, self.merges = [], []
+        self.pointers = []
+        self.merges: list[Merge] = []
         self.instructions: dict[Instruction, int] = {}
         self.extents = extents_of(group.cuts) or [1]
         reduction = next((m for m in members if m.combine and not m.indices), None)

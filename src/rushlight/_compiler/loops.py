@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,11 +88,12 @@ class Access(NamedTuple):
     lookups: tuple[tuple[int, int], ...] = ()
 
 
-def _binary(name: str, swapped: bool = False) -> Callable[[Expr, Any], Expr]:
+def _binary(name: str, swapped: bool = False) -> Callable[[Any, Any], Expr]:
     return lambda self, other: apply(name, *((other, self) if swapped else (self, other)))
 
 
-class Expr(NamedTuple):
+@dataclasses.dataclass(slots=True, eq=False)
+class Expr:
     """A scalar expression. `data` is the `Access` of a load or position, or a constant's value."""
 
     op: str
@@ -100,24 +101,14 @@ class Expr(NamedTuple):
     args: tuple[Expr, ...] = ()
     data: Any = None
 
-    if TYPE_CHECKING:
+    __add__, __radd__ = _binary("add"), _binary("add", swapped=True)
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", swapped=True)
+    __mul__, __rmul__ = _binary("mul"), _binary("mul", swapped=True)
+    __truediv__, __rtruediv__ = _binary("div"), _binary("div", swapped=True)
+    __and__, __or__, __xor__ = _binary("and"), _binary("or"), _binary("xor")
 
-        def __add__(self, other: Any) -> Expr: ...  # type: ignore[override]
-        def __radd__(self, other: Any) -> Expr: ...
-        def __sub__(self, other: Any) -> Expr: ...
-        def __rsub__(self, other: Any) -> Expr: ...
-        def __mul__(self, other: Any) -> Expr: ...  # type: ignore[override]
-        def __rmul__(self, other: Any) -> Expr: ...  # type: ignore[override]
-        def __truediv__(self, other: Any) -> Expr: ...
-        def __rtruediv__(self, other: Any) -> Expr: ...
-        def __and__(self, other: Any) -> Expr: ...
-        def __or__(self, other: Any) -> Expr: ...
-        def __xor__(self, other: Any) -> Expr: ...
-
-
-for _name in ("add", "sub", "mul", "truediv", "and", "or", "xor"):
-    setattr(Expr, f"__{_name}__", _binary(_name.removeprefix("true")))
-    setattr(Expr, f"__r{_name}__", _binary(_name.removeprefix("true"), swapped=True))
+    def with_data(self, data: Any) -> Expr:
+        return Expr(self.op, self.dtype, self.args, data)
 
 
 def constant(value: Any, dtype: DType) -> Expr:

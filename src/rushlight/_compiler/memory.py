@@ -9,7 +9,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Collection, Iterable, Sequence
 
-from rushlight._compiler.kernels import Pointer
+from rushlight._compiler.kernels import Kernel, Pointer
 from rushlight._compiler.loops import Buffer
 from rushlight._compiler.schedule import Chain, Phase
 
@@ -42,7 +42,10 @@ class Memory:
 def _uses(phases: Sequence[Phase]) -> dict[Buffer, list[tuple[int, Chain | None, int, Pointer]]]:
     uses = collections.defaultdict(list)
     for number, phase in enumerate(phases):
-        runs = [(None, phase.calls), *((chain, chain.kernels) for chain in phase.chains)]
+        runs: list[tuple[Chain | None, Sequence[Kernel]]] = [
+            (None, phase.calls),
+            *((chain, chain.kernels) for chain in phase.chains),
+        ]
         for chain, kernels in runs:
             for at, kernel in enumerate(kernels):
                 for pointer in kernel.pointers:

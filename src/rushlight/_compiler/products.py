@@ -35,8 +35,9 @@ def _swap(access: Access) -> Access:
 
 def _transposed(product: Product) -> Product:
     *batch, m, n, k = product.shape
-    parts = map(_swap, (product.target, product.right, product.left))
-    return Product((*batch, n, m, k), *parts)
+    return Product(
+        (*batch, n, m, k), _swap(product.target), _swap(product.right), _swap(product.left)
+    )
 
 
 def _own_shape(access: Access, shape: Sequence[int]) -> tuple[int, ...]:

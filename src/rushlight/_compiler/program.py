@@ -76,7 +76,7 @@ class Program:
         self.is_one_call = [type(part) for part in self.parts] == [Table]
         self.is_one_call &= self.workspace_bytes <= _MAX_STACK_BYTES
         stack_bytes = self.workspace_bytes * self.is_one_call
-        self.stretches = [
+        self.stretches: list[Any] = [
             part.finish(len(self.numbers), stack_bytes)
             if isinstance(part, Table)
             else self._python_call(part)

@@ -17,10 +17,8 @@ class Device:
     index: int | None
 
     def __init__(self, type: str | int | Device, index: int | None = None) -> None:
-        if isinstance(type, Device):
-            type, index = type.type, type.index
-        elif isinstance(type, int):
-            type, index = "cuda", type
+        if isinstance(type, (Device, int)):
+            type = f"cuda:{type}" if isinstance(type, int) else str(type)
         elif not isinstance(type, str):
             raise TypeError(f"a device is a string, an index or a device, not {type!r}")
         name, colon, number = type.partition(":")

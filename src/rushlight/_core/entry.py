@@ -378,7 +378,9 @@ class Generated:
             given += [f"default{at}" for at in range(2, len(self.names))]
             return "self, other", [f"{name} = {value}" for name, value in zip(self.names, given)]
         spread = self.spread_argument(form)
-        positional, keywords, lines = [], [], []
+        positional: list[str] = []
+        keywords: list[str] = []
+        lines = []
         for at in self.parameter_order(form):
             argument, name = self.arguments[at], self.public_name(at, form)
             alias = _NUMPY_NAMES.get(name) if form != "operator" else None

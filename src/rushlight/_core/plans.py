@@ -131,7 +131,7 @@ def named_results(name: str, fields: tuple[str, ...]) -> type:
 
 
 def view_plan(view: View | list[View]) -> Plan:
-    if type(view) is not View:
+    if isinstance(view, list):
         return lambda self, *rest: tuple([make_view(self, *each) for each in view])
     spec, offset, from_storage_start = view
     return lambda self, *rest: make_view(self, spec, offset, from_storage_start)

@@ -75,7 +75,7 @@ class Storage:
     def lend(self, spec: Spec, offset: int) -> np.ndarray:
         """Return an array for outside use. The storage is shared for as long as that lives."""
         if self.lease is None:
-            self.lease = pickle.PickleBuffer(self.bytes())
+            self.lease = pickle.PickleBuffer(self.bytes())  # type: ignore[arg-type]
         self.exposed = True
         return self.array(spec, offset, self.lease)
 

@@ -12,7 +12,7 @@ from rushlight._capture.native_calls import CompileWarning
 from rushlight._core.state import local, settle_all
 from rushlight.compiler.explanation import Explanation, explain
 from rushlight.compiler.modules import OptimizedModule
-from rushlight.nn import Module
+from rushlight.nn.modules.module import Module
 
 __all__ = [
     "CompileWarning", "Explanation", "OptimizedModule", "allow_in_graph", "assume_constant_result",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rushlight._capture.compiled import Compiled
-from rushlight.nn import Module
+from rushlight.nn.modules.module import Module
 
 
 class OptimizedModule(Module):

@@ -13,12 +13,12 @@ from rushlight._compiler.cpu import cache
 from rushlight._compiler.cpu.host import Host, host
 from rushlight._compiler.cpu.ir import NAME
 
-_lock = threading.RLock()
+_lock = threading.Lock()
 _addresses: dict[str, int] = {}
-if hasattr(os, "register_at_fork"):
+if hasattr(os, "register_at_fork"):  # A child must not inherit LLVM in the middle of a call.
     os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit
-    )  # type: ignore[attr-defined]
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 def _llvm() -> Any:

@@ -229,7 +229,7 @@ class _Emitter:
         if op == "const":
             return scalars.constant(self.function, data, dtype)
         if op == "position":
-            return self._position(*data, index, width)
+            return self._position(data[0], data[1], index, width)
         if op == "load":
             return scalars.from_memory(
                 self._load(data, dtype, [values[x] for x in args], index, width), dtype

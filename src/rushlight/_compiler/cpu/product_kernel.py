@@ -198,7 +198,8 @@ class _Emitter:
         def multiply(at: Reg, *totals: Reg) -> list[Reg]:
             row = right.at(at * self.right_depth, element)
             columns = [self._load(row.at(v * lanes, element), n) for v, n in enumerate(widths)]
-            distance, following = at * step, []
+            distance = at * step
+            following: list[Reg] = []
             for left in lefts:
                 factor = left.at(distance, element).load(element).splat(lanes)
                 following += [

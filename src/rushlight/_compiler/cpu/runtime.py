@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -99,9 +100,10 @@ def driver() -> Callable[..., Any]:
 
     for name in _PYTHON_API:
         binding.add_symbol(name, _address(getattr(ctypes.pythonapi, name)))
-    give_way = (
-        ctypes.windll.kernel32.SwitchToThread if os.name == "nt" else ctypes.CDLL(None).sched_yield
-    )  # type: ignore[attr-defined]
+    if sys.platform == "win32":
+        give_way = ctypes.windll.kernel32.SwitchToThread
+    else:
+        give_way = ctypes.CDLL(None).sched_yield
     _pool.words[layout.YIELD] = _address(give_way)
     _pool.words[layout.RUN_TASK] = jit.function_address(layout.emit_run_task(timed=False))
     # An array's first field, after the header that all objects have, is the address of its data.
