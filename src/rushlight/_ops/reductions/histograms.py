@@ -13,6 +13,7 @@ from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, primitive
 from rushlight._ops.pointwise.common import integers
+from rushlight._ops.reductions.searching import insertion_points
 from rushlight._ops.reductions.sorting import comparable
 
 Range = Sequence[float] | None
@@ -115,7 +116,6 @@ def _equal_steps(self: np.ndarray, bins: int, range: Range) -> np.ndarray:
     variants="",
     constant="edges",
     samples=lambda make: [(make(9, 2), [make(3).sort()[0], make(4).sort()[0]], None, False)],
-    tags=_RUNS_AT_ONCE,
 )
 def count_between_edges(
     points: Spec, edges: Sequence[Spec], weight: Spec | None, density: bool
@@ -134,12 +134,18 @@ def count_between_edges(
 
 @count_between_edges.kernel
 def _count_in_cells(points: np.ndarray, edges: Any, weight: Any, density: bool) -> np.ndarray:
-    sample = comparable(points).reshape(-1, len(edges))
-    weights = None if weight is None else weight.reshape(-1).astype(np.float64)
-    try:
-        return np.histogramdd(sample, [*map(comparable, edges)], None, density, weights)[0]
-    except ValueError as error:
-        raise RuntimeError(str(error)) from None
+    """Unlike NumPy's, this takes edges that repeat or are out of order."""
+    edges, sizes = [*map(comparable, edges)], [len(each) - 1 for each in edges]
+    columns = comparable(points).reshape(-1, len(edges)).T
+    cells, is_inside = np.zeros(columns.shape[1], np.int64), np.ones(columns.shape[1], bool)
+    for column, each, size in zip(columns, edges, sizes):
+        is_inside &= (column >= each[0]) & (column <= each[-1])
+        cells = cells * size + np.clip(insertion_points(each, column, True) - 1, 0, size - 1)
+    weights = None if weight is None else weight.reshape(-1)[is_inside].astype(np.float64)
+    counts = np.bincount(cells[is_inside], weights, math.prod(sizes)).reshape(sizes)
+    if not density:
+        return counts
+    return counts / counts.sum() / math.prod(np.ix_(*map(np.diff, edges)))
 
 
 def _histogram(

@@ -15,6 +15,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.reductions import ties
 from rushlight._ops.reductions.common import (
     VALUES_AND_INDICES,
     along_one,
@@ -25,7 +26,14 @@ from rushlight._ops.reductions.common import (
 )
 from rushlight._ops.reductions.extrema import shared_among_equals
 from rushlight._ops.reductions.family import check_not_empty, reduced_dims, reduced_shape
-from rushlight._ops.reductions.sorting import first_in_order, picked, rows_of, to_picked_positions
+from rushlight._ops.reductions.sorting import (
+    Finder,
+    first_in_order,
+    picking_kernel,
+    sorting_order,
+    to_picked_positions,
+    unstable_order,
+)
 
 
 def _one_of_each_row(self: Spec, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
@@ -47,10 +55,11 @@ def kthvalue(self: Spec, k: int, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
     return results
 
 
-@kthvalue.kernel
-def _kth(self: np.ndarray, k: int, dim: int, keepdim: bool, result: Any) -> Any:
-    rows = rows_of(self, dim)
-    return picked(rows, first_in_order(rows, k)[..., -1:], dim, result)
+@kthvalue.kernel_factory
+def _kth(result: Any, self: Spec, k: int, dim: int, keepdim: bool) -> Any:
+    return picking_kernel(
+        result, self, dim, lambda rows: unstable_order(rows, k - 1, k, False, ties.of_kth)
+    )
 
 
 kthvalue.derivative("self")(to_picked_positions)
@@ -67,29 +76,25 @@ def _nanmedian_position(rows: np.ndarray) -> np.ndarray:
 
 
 def _mode_position(rows: np.ndarray) -> np.ndarray:
-    order, ranks = first_in_order(rows, rows.shape[-1]), np.arange(rows.shape[-1])
+    order, ranks = sorting_order(rows), np.arange(rows.shape[-1])
     ordered = np.take_along_axis(rows, order, -1)
     starts = np.where(ordered != np.roll(ordered, 1, -1), ranks, 0)
     run_so_far = ranks - np.maximum.accumulate(starts, -1)
     return np.take_along_axis(order, run_so_far.argmax(-1, keepdims=True), -1)
 
 
-def _declare_picker(head: str, find: Callable[[np.ndarray], np.ndarray], doc: str) -> Operator:
+def _declare_picker(head: str, find: Finder, doc: str) -> Operator:
     def rule(self: Spec, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
         return _one_of_each_row(self, dim, keepdim)
 
-    def kernel(self: np.ndarray, dim: int, keepdim: bool, result: Any) -> Any:
-        rows = rows_of(self, dim)
-        return picked(rows, find(rows), dim, result)
-
     rule.__doc__ = f"Return {doc} along `dim`, and its position."
     op = primitive(f"{head}, bool keepdim=False) -> {VALUES_AND_INDICES}", samples=along_one)(rule)
-    op.kernel(kernel)
+    op.kernel_factory(lambda result, self, dim, keepdim: picking_kernel(result, self, dim, find))
     op.derivative("self")(to_picked_positions)
     return op
 
 
-def _declare_median(name: str, find: Callable[[np.ndarray], np.ndarray], doc: str) -> None:
+def _declare_median(name: str, find: Finder, doc: str) -> None:
     def of_all(self: Tensor) -> Tensor:
         if not self.numel():
             return aten.full((), math.nan, device=self.device).to(self.dtype)
@@ -134,7 +139,8 @@ def _quantile(
         rows = self.reshape(-1)
     else:
         rows = self.movedim(wrap_dim(dim, self.ndim), -1)
-    rows, last = rows.sort()[0], rows.shape[-1] - 1
+    # The stable order is the quicker one, and the order of ties shows only in gradients.
+    rows, last = rows.sort(stable=not rows.requires_grad)[0], rows.shape[-1] - 1
     if last >= 1 << 24:  # Ranks that single precision cannot count.
         levels = levels.double()
     # NaNs sort last, which is where a row that holds any is read.

@@ -38,14 +38,21 @@ def _declare_scan(name: str, ufunc: np.ufunc, word: str) -> Operator:
         wrap_dim(dim, self.ndim)
         return self.new(dtype=accumulated_dtype(self, dtype))
 
-    def kernel(self: np.ndarray, dim: int, dtype: Any, result: Spec) -> np.ndarray:
-        self = self.astype(result.dtype.numpy, copy=False)
-        return ufunc.accumulate(self, dim, _carried_in(result.dtype)) if self.ndim else self
+    def make_kernel(result: Spec, self: Spec, dim: int, dtype: Any) -> Any:
+        stored, carried = result.dtype.numpy, _carried_in(result.dtype)
+        if not self.ndim:
+            return lambda array, *_: array.astype(stored)
+
+        def kernel(array: np.ndarray, *_: Any) -> np.ndarray:
+            terms = array.astype(stored, copy=False).astype(carried, copy=False)
+            return ufunc.accumulate(terms, dim, carried).astype(stored, "C", copy=False)
+
+        return kernel
 
     rule.__doc__ = f"Return the running {word} along `dim`. Integers become int64."
     schema = f"{name}(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor"
     op = primitive(schema, in_place=True, samples=along_one, tags="core" * (name == "cumsum"))(rule)
-    op.kernel(kernel)
+    op.kernel_factory(make_kernel)
     return op
 
 

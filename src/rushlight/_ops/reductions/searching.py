@@ -15,6 +15,9 @@ from rushlight._ops.pointwise.common import integers
 from rushlight._ops.reductions.common import check_ordered, require_all, take_along
 from rushlight._ops.reductions.sorting import comparable, first_in_order
 
+# Testing the order of a sequence this short costs about as much as the call itself.
+_WORTH_CHECKING = 4096
+
 
 def _runs(array: np.ndarray, dim: int | None, sort: bool, inverse: bool, counts: bool) -> Any:
     """Return the first of each run of equal items, the run of each item, and the runs' lengths."""
@@ -27,17 +30,21 @@ def _runs(array: np.ndarray, dim: int | None, sort: bool, inverse: bool, counts:
     elif sort and size:
         items = np.sort(comparable(items)).astype(array.dtype, copy=False)
     items = items if order is None else items[order]
-    starts = np.ones(size, bool)
-    starts[1:] = (items[1:] != items[:-1]).any(tuple(range(1, items.ndim)))
-    runs = lengths = np.empty(0, np.int64)
+    starts, changes = np.empty(size, bool), items[1:] != items[:-1]
+    starts[:1], starts[1:] = (
+        True,
+        changes if dim is None else changes.any(tuple(range(1, items.ndim))),
+    )
+    runs, lengths = np.empty(0, np.int64), np.empty(0, np.int64)
     if inverse:
         runs = np.empty(size, np.int64)
         runs[slice(None) if order is None else order] = starts.cumsum() - 1
     if counts:
-        lengths = np.diff(np.flatnonzero(starts), append=size)
+        bounds = np.concatenate([starts.nonzero()[0], [size]])
+        lengths = bounds[1:] - bounds[:-1]
     if dim is None:
         return items[starts], runs.reshape(array.shape) if inverse else runs, lengths
-    return np.moveaxis(items[starts], 0, dim), runs, lengths
+    return np.array(np.moveaxis(items[starts], 0, dim), order="C"), runs, lengths
 
 
 def _declare_distinct(name: str, arguments: str, variants: str = "") -> None:
@@ -52,10 +59,10 @@ def _declare_distinct(name: str, arguments: str, variants: str = "") -> None:
         if dim is not None and self.shape.count(0) > (not self.shape[wrap_dim(dim, self.ndim)]):
             raise RuntimeError(f"0 sized dimensions other than dim {dim}: {list(self.shape)}")
 
-    def kernel(self: np.ndarray, *rest: Any) -> Any:
+    def make_kernel(result: None, self: Spec, *rest: Any) -> Any:
         given = dict(zip(names, rest))
-        wanted = given["return_inverse"], given["return_counts"]
-        return _runs(self, given.get("dim"), not consecutive, *wanted)
+        options = given.get("dim"), not consecutive, given["return_inverse"], given["return_counts"]
+        return lambda array, *_: _runs(array, *options)
 
     def samples(make: Any) -> list[tuple[Any, ...]]:
         options = {"return_inverse": True, "return_counts": True} | (
@@ -67,7 +74,7 @@ def _declare_distinct(name: str, arguments: str, variants: str = "") -> None:
     rule.__doc__ = f"Return the {items}, and if asked, where each item went and how many did."
     schema = f"{name}(Tensor self, {arguments}) -> (Tensor, Tensor, Tensor)"
     op = primitive(schema, variants=variants, samples=samples, tags="dynamic_output_shape")(rule)
-    op.kernel(kernel)
+    op.kernel_factory(make_kernel)
 
 
 _WANTED = "bool return_inverse=False, bool return_counts=False"
@@ -126,21 +133,30 @@ def search(sequence: Spec, values: Any, right: bool) -> Spec:
 
 @search.kernel_factory
 def _searcher(result: Spec, sequence: Spec, values: Any, right: bool) -> Any:
-    cast, side = _caster(sequence, values), "right" if right else "left"
-    if sequence.ndim == 1:
-        return lambda row, x, _: np.asarray(cast(row).searchsorted(cast(x), side), order="C")
-    return lambda rows, x, _: _bisect(cast(rows), cast(x), right)
+    cast = _caster(sequence, values)
+    return lambda rows, x, _: np.asarray(insertion_points(cast(rows), cast(x), right), order="C")
+
+
+def insertion_points(rows: np.ndarray, values: np.ndarray, right: bool) -> np.ndarray:
+    """Return where bisection ends for each value, in its own row or in the only one."""
+    if rows.ndim > 1:
+        return _bisect(rows, values, right)
+    # NumPy probes other places, which makes a difference only if the row is not in order.
+    if len(rows) <= max(_WORTH_CHECKING, values.size) and np.count_nonzero(rows[1:] < rows[:-1]):
+        return _bisect(rows, values.reshape(-1), right).reshape(values.shape)
+    return rows.searchsorted(values, "right" if right else "left")
 
 
 def _bisect(rows: np.ndarray, values: np.ndarray, right: bool) -> np.ndarray:
-    """Search all rows at once, settling one bit of every answer in each round."""
-    size, count = rows.shape[-1], np.zeros(values.shape, np.int64)
-    for bit in reversed(range(size.bit_length())):
-        trial = count + (1 << bit)
-        probe = np.take_along_axis(rows, np.minimum(trial, size) - 1, -1)
-        passed = (probe <= values if right else probe < values) | (values != values)
-        np.copyto(count, trial, where=passed & (trial <= size))
-    return count
+    """Search all rows at once, halving what is left of every range in each round."""
+    size, is_nan = rows.shape[-1], values != values
+    low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
+    for _ in range(size.bit_length()):
+        middle = (low + high) >> 1
+        probe = np.take_along_axis(rows, np.minimum(middle, size - 1), -1)
+        passed = ((probe <= values if right else probe < values) | is_nan) & (low < high)
+        low, high = np.where(passed, middle + 1, low), np.where(passed, high, middle)
+    return low
 
 
 @composite(
