@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._core import plans
+from rushlight._core import generator, plans
 from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Kind, Operator, Tag
 from rushlight._core.plans import Plan
@@ -78,4 +78,20 @@ def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan
     return _Warming(op, key, plan, _nanoseconds(args)).run
 
 
+class _WarmingStream:
+    """Draws long runs of random words natively, once NumPy has drawn enough. The bits are the same."""
+
+    heat = 0
+
+    def fill(self, bits: Any, out: Any) -> bool:
+        self.heat += out.nbytes
+        if self.heat < HOT_NANOSECONDS or out.nbytes < 4096:
+            return False
+        from rushlight._compiler.cpu import twister
+
+        twister.fill(bits, out)
+        return True
+
+
 plans.accelerate = _accelerate
+generator.fill_words = _WarmingStream().fill

@@ -35,7 +35,9 @@ def _split(item: Statement | Product) -> list[Any]:
     if item.combine not in (None, "add"):
         raise _NoRealForm
     return [
-        dataclasses.replace(item, target=_part(item.target, at), value=value, pairs=not at)
+        dataclasses.replace(
+            item, target=_part(item.target, at), value=value, pairs=not (at or item.scans)
+        )
         for at, value in enumerate(_pair(item.value))
     ]
 

@@ -81,7 +81,7 @@ def split_loops(statement: Statement, access: Access, boundaries: Sequence[int])
                     parts.append((at, extent // inner, inner))
                     extent = inner
         parts.append((at, extent, 1))
-    if len(parts) == len(statement.shape):
+    if len(parts) == len(statement.shape) or statement.scans:
         return
 
     def cut(old: Access) -> Access:

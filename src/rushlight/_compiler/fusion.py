@@ -26,7 +26,17 @@ _EFFECTS = Walk(loops.Buffer(1), loops.dtypes.uint8, 0, ())
 class Member:
     """A statement whose accesses have become walks."""
 
-    __slots__ = ("combine", "indices", "loads", "number", "points", "positions", "target", "value")
+    __slots__ = (
+        "combine",
+        "indices",
+        "loads",
+        "number",
+        "points",
+        "positions",
+        "scans",
+        "target",
+        "value",
+    )
 
     def __init__(self, statement: Statement, number: int) -> None:
         shape, order = statement.shape, _memory_order(statement)
@@ -42,7 +52,8 @@ class Member:
         self.target = walk_of(statement.target, shape, order)
         self.value = loops.rewrite(statement.value, convert)
         self.indices = tuple([loops.rewrite(index, convert) for index in statement.indices])
-        if not self.indices and all(stride for _, stride in self.target.dims):
+        self.scans = shape[-1] if statement.scans and shape[-1] > 1 else 0  # The loop's length.
+        if not self.indices and not self.scans and all(stride for _, stride in self.target.dims):
             self.combine, self.value = None, loops.cast(self.value, self.target.dtype)
 
     @property
@@ -52,7 +63,7 @@ class Member:
 
 def _memory_order(statement: Statement) -> Sequence[int]:
     shape, anchor = statement.shape, statement.target
-    if statement.ordered or anchor.lookups or len(shape) < 2:
+    if statement.ordered or statement.scans or anchor.lookups or len(shape) < 2:
         return range(len(shape))
     if statement.combine:
 
@@ -90,7 +101,10 @@ class Group:
             self.loads.update(item.loads)
             for walk in (item.target, *item.loads, *item.positions):
                 self.cuts |= cuts_of(walk.dims)
-            if item.combine and not item.indices:
+            if item.scans:
+                self.cuts |= {item.scans}
+                self.reduced = ((item.scans, -1),)  # Like no reduction, so it joins none.
+            elif item.combine and not item.indices:
                 self.reduced = _reduced_pattern(item.target)
 
     def root(self) -> Group:
@@ -153,7 +167,7 @@ def _is_point_for_point(earlier: Use, later: Use) -> bool:
         return False
     if earlier.walk != later.walk or earlier.walk.lookups or first.indices or second.indices:
         return False
-    if first.points != second.points:
+    if first.points != second.points or first.scans or second.scans:
         return False
     return all(use.step.item.is_pointwise for use in (earlier, later) if use.writes)
 

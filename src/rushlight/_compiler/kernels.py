@@ -60,6 +60,7 @@ class LoopCode(NamedTuple):
     reduced: tuple[bool, ...]
     instructions: tuple[Instruction, ...]
     stores: tuple[Store, ...]
+    scans: bool  # Whether totals are stored at every point, and not only at the end.
 
     def __str__(self) -> str:
         loops_ = ", ".join(f"{'reduce ' * r}{n}" for n, r in zip(self.extents, self.reduced))
@@ -141,6 +142,7 @@ class LoopKernel(Kernel):
         reduction = next((m for m in members if m.combine and not m.indices), None)
         strides = reduction.target.strides(self.extents) if reduction else [1] * len(self.extents)
         self.reduced = [not stride for stride in strides]
+        self.reduced[-1] |= bool(members[0].scans)
         self.cycles = _CALL_CYCLES + members[0].points * sum(map(_cycles, members)) / 8
         self.outer = self._choose_outer(may_split)
         self.rows = 1 if self.outer is None else self.extents[self.outer]
@@ -165,12 +167,19 @@ class LoopKernel(Kernel):
                 stores[walk] = stores[walk]._replace(next_value=neighbour.value)
                 del stores[walk._replace(offset=walk.offset + 1)]
         self.stores = list(stores.values())
+        if any(p.writes and 0 < p.step <= 8 and len(p.walk.dims) > 1 for p in self.pointers):
+            self.min_rows = 64  # Narrower strips of columns would share cache lines.
 
     def _choose_outer(self, may_split: bool) -> int | None:
         target = self.members[-1].target
         if target.lookups:  # Only points that differ in a plain dimension cannot collide.
             return next((at for at, s in enumerate(target.strides(self.extents)) if s), None)
-        if self.reduced[0] and may_split and self.cycles > _MIN_SPLIT_CYCLES:
+        if (
+            self.reduced[0]
+            and may_split
+            and not self.members[0].scans
+            and self.cycles > _MIN_SPLIT_CYCLES
+        ):
             results = math.prod([n for n, r in zip(self.extents, self.reduced) if not r])
             dense = all(_is_dense(member.target) for member in self.members if member.combine)
             if (
@@ -231,7 +240,13 @@ class LoopKernel(Kernel):
         hint = next((n for n in (1, 2, 4, 8, 32, 512, 8192) if self.chunk_rows < 2 * n), 1 << 20)
         extents = (hint, *self._outer_first(self.extents, 1)[1:])
         reduced = self._outer_first(self.reduced, False)
-        return LoopCode(extents, reduced, tuple(self.instructions), tuple(self.stores))
+        return LoopCode(
+            extents,
+            reduced,
+            tuple(self.instructions),
+            tuple(self.stores),
+            bool(self.members[0].scans),
+        )
 
 
 def _cycles(member: Member) -> float:

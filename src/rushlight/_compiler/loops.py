@@ -164,6 +164,7 @@ class Statement:
     indices: tuple[Expr, ...] = ()
     ordered: bool = False  # Whether the loops must nest as given, and not in the order of memory.
     pairs: bool = False  # Whether it should share a kernel with the next statement.
+    scans: bool = False  # Whether to store what `combine` has reached so far along the last loop.
 
 
 def assign(target: Operand, value: Expr) -> Statement:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -92,7 +93,13 @@ def _well_formed(item: Statement | Product) -> Iterator[Statement | Product]:
     if 0 in item.shape:
         combine = "add" if isinstance(item, Product) else item.combine
         shape = tuple([n if step else 1 for n, step in zip(item.shape, target.strides)])
-        if combine and not target.lookups and 0 not in shape and target.buffer.nbytes:  # type: ignore[union-attr]
+        if (
+            combine
+            and not getattr(item, "scans", False)
+            and not target.lookups
+            and 0 not in shape
+            and target.buffer.nbytes
+        ):  # type: ignore[union-attr]
             yield Statement(shape, target, loops.constant(int(combine == "mul"), target.dtype))
     elif isinstance(item, Statement) and _reads_target_elsewhere(item):
         copies = []
@@ -100,7 +107,7 @@ def _well_formed(item: Statement | Product) -> Iterator[Statement | Product]:
             copy = loops.temporary(Spec(item.shape, value.dtype))
             copies.append(loops.read(copy, item.shape))
             yield loops.assign(copy, value)
-        yield Statement(item.shape, target, copies[0], item.combine, tuple(copies[1:]))
+        yield dataclasses.replace(item, value=copies[0], indices=tuple(copies[1:]))
     else:
         yield simplest_form(item) if isinstance(item, Product) else item
 

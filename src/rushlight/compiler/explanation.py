@@ -59,6 +59,19 @@ class Explanation:
     def graphs(self) -> str:
         return "\n\n".join(str(flush.program.graph) for flush in self.flushes if flush.program)
 
+    def drawing(self) -> str:
+        """Return the graphs in Graphviz's DOT language."""
+        lines = []
+        for graph in (flush.program.graph for flush in self.flushes if flush.program):
+            lines += [
+                f'v{id(x)} [label="{x.spec}" shape=box]' for x in (*graph.inputs, *graph.constants)
+            ]
+            for node in graph.nodes:
+                for value in filter(None, node.results):
+                    lines.append(f'v{id(value)} [label="{node.op.name}\\n{value.spec}"]')
+                    lines += [f"v{id(ref.value)} -> v{id(value)}" for ref in node.refs]
+        return "\n".join(["digraph {", *lines, "}"])
+
     def loop_kernels(self) -> str:
         return "\n\n".join(map(str, self._codes()))
 

@@ -43,6 +43,18 @@ def _loops_used(code: LoopCode) -> list[frozenset[int]]:
     return used
 
 
+def _transposed(rows: Sequence[Reg]) -> Sequence[Reg]:
+    """Transpose a square of vectors, by exchanging ever larger blocks across the diagonal."""
+    rows, size = list(rows), len(rows)
+    for block in (1 << power for power in range(size.bit_length() - 1)):
+        low = [lane + (size - block) * bool(lane & block) for lane in range(size)]
+        for at in (at for at in range(size) if not at & block):
+            first, second = rows[at], rows[at + block]
+            rows[at] = first.shuffle(low, second)
+            rows[at + block] = first.shuffle([lane + block for lane in low], second)
+    return rows
+
+
 class _Emitter:
     def __init__(self, code: LoopCode, host: Host) -> None:
         self.code, self.used = code, _loops_used(code)
@@ -63,9 +75,15 @@ class _Emitter:
         loops = range(len(code.extents))
         self.vector = min(reversed(loops), key=self._cost_per_point)
         self.wide = self.lanes * self._unrolling(host)
+        if code.scans and code.reduced[self.vector]:
+            self.wide = self.lanes = 1
         self.order = sorted(loops, key=lambda at: (code.reduced[at], at == self.vector))
         self.first_reduced = len(self.order) - sum(code.reduced)
-        self._nest(0, {}, {}, 0, [])
+        self.across = self._transposing_loop(self.vector)
+        if self.across is None:
+            self._nest(0, {}, {}, 0, [])
+        else:
+            self._tiled_or_plain(self.across)
 
     def _scattering(self, loop: int) -> float:
         """Estimate the cycles for each point that go on lanes that are apart in memory."""
@@ -74,8 +92,15 @@ class _Emitter:
             return place.strides[loop] > 1 or any(loop in self.used[index] for index in indices)
 
         loads = [(x.data, x.args) for x in self.code.instructions if x.op == "load"]
+        across = self._transposing_loop(loop)
         cycles = [
-            0.3 if x.strides[loop] <= _MAX_SHUFFLED_STRIDE and not args else 1.2
+            0.3
+            if not args
+            and (
+                x.strides[loop] <= _MAX_SHUFFLED_STRIDE
+                or (across is not None and x.strides[across] == 1)
+            )
+            else 1.2
             for x, args in loads
             if apart(x, args)
         ]
@@ -86,11 +111,33 @@ class _Emitter:
                 )
         return sum(cycles)
 
+    def _transposing_loop(self, vector: int) -> int | None:
+        """Return a loop along which the operands that are scattered along `vector` are contiguous.
+
+        They can then be read in square tiles and transposed in registers. The last tile overlaps
+        the one before, so the kernel must not read what it writes.
+        """
+        code = self.code
+        loads = [x.data for x in code.instructions if x.op == "load" and not x.args]
+        written = {store.place.pointer for store in code.stores}
+        if any(store.combine or store.indices for store in code.stores):
+            return None
+        if code.extents[vector] < self.lanes or any(place.pointer in written for place in loads):
+            return None
+        found = [
+            x.strides.index(1)
+            for x in loads
+            if x.strides[vector] > _MAX_SHUFFLED_STRIDE and 1 in x.strides
+        ]
+        return found[0] if found and code.extents[found[0]] >= self.lanes else None
+
     def _cost_per_point(self, loop: int) -> float:
         code, extent = self.code, self.code.extents[loop]
         if any(x.indices and not x.place.strides[loop] for x in code.stores):
             if loop != len(code.extents) - 1:
                 return math.inf  # Colliding stores would change their order.
+        if code.scans and code.reduced[loop]:
+            return 4  # It runs one lane at a time.
         busy = extent / math.ceil(extent / self.lanes)
         work = len(code.instructions) + 8 * sum(x.op in scalars.SLOW for x in code.instructions)
         cost = (work + len(code.stores)) / 2 / busy + self._scattering(loop)
@@ -146,7 +193,8 @@ class _Emitter:
             return self._loop(depth, index, values, width, totals)
         lanes = self._widths()[0][2] if self.code.reduced[self.vector] else width
         totals = [self._start_total(store, lanes) for store in self.reductions]
-        for store, total in zip(self.reductions, self._loop(depth, index, values, width, totals)):
+        totals = self._loop(depth, index, values, width, totals)
+        for store, total in zip(self.reductions, () if self.code.scans else totals):
             dtype = self._total_dtype(store)
             if self.code.reduced[self.vector]:
                 total = self._across_lanes(store, total)
@@ -175,6 +223,71 @@ class _Emitter:
             totals = self.function.loop(start, stop, step, body, totals, loop != self.vector)
         return totals
 
+    def _tiled_or_plain(self, across: int) -> None:
+        if 0 not in (across, self.vector):
+            return self._tiles(across, {})
+        with self.function.if_(self.rows >= self.lanes):
+            self._tiles(across, {})
+        with self.function.if_(self.rows < self.lanes):
+            self._nest(0, {}, {}, 0, [])
+
+    def _tiles(self, across: int, index: dict[int, Reg]) -> None:
+        order = sorted(self.order, key=lambda at: (at == self.vector, at == across))
+        if len(index) == len(order):
+            return self._tile(across, index)
+        loop = order[len(index)]
+        extent = self.code.extents[loop] if loop else self.rows
+        step = self.lanes if loop in (across, self.vector) else 1
+
+        def body(at: Reg) -> None:
+            last = self.function.index(extent - step)
+            overlaps = step > 1 and (not loop or extent % step)  # type: ignore[operator]
+            self._tiles(across, index | {loop: (at < last).select(at, last) if overlaps else at})
+
+        self.function.loop(0, extent, step, body, nonempty=True)
+
+    def _tile(self, across: int, index: dict[int, Reg]) -> None:
+        lanes, tiles = self.lanes, {}
+        for at, (op, dtype, args, place) in enumerate(self.code.instructions):
+            if (
+                op == "load"
+                and not args
+                and place.strides[across] == 1 < place.strides[self.vector]
+            ):
+                element, (first, _) = (
+                    scalars.STORED[dtype],
+                    self._addresses(place, dtype, [], index),
+                )
+                rows = [
+                    first.at(n * place.strides[self.vector], element).load(element, lanes)
+                    for n in range(lanes)
+                ]
+                tiles[at] = _transposed(rows), dtype
+        if len(self.code.instructions) <= 2:  # A plain copy is unrolled, to stay in registers.
+            for n in range(lanes):
+                values = {
+                    at: scalars.from_memory(rows[n], dtype) for at, (rows, dtype) in tiles.items()
+                }
+                self._nest(len(self.order), index | {across: index[across] + n}, values, lanes, [])
+            return
+        spaces = {
+            at: self.function.entry_stack(rows[0].type, lanes) for at, (rows, _) in tiles.items()
+        }
+        for at, (rows, _) in tiles.items():
+            for n, row in enumerate(rows):
+                spaces[at].at(n, row.type).store(row)
+
+        def body(n: Reg) -> None:
+            values = {
+                at: scalars.from_memory(
+                    spaces[at].at(n, rows[0].type).load(rows[0].element, lanes), dtype
+                )
+                for at, (rows, dtype) in tiles.items()
+            }
+            self._nest(len(self.order), index | {across: index[across] + n}, values, lanes, [])
+
+        self.function.loop(0, lanes, 1, body)
+
     def _finish_point(
         self, values: dict[int, Reg], index: dict[int, Reg], width: int, totals: Sequence[Reg]
     ) -> Sequence[Reg]:
@@ -193,6 +306,10 @@ class _Emitter:
                 lanes = [min(lane, width) for lane in range(total.width)]
                 value = value.shuffle(lanes, scalars.identity(store.combine, dtype))
             following.append(scalars.OPERATIONS[dtype.kind][store.combine](dtype, total, value))
+            if self.code.scans:
+                self._store(
+                    store, scalars.cast(following[-1], dtype, store.dtype), values, index, width
+                )
         return following
 
     def _total_dtype(self, store: Store) -> DType:

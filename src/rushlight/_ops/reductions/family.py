@@ -14,7 +14,7 @@ from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.kernels import conform
 from rushlight._core.operator import Kind, Operator
-from rushlight._core.spec import Spec, contiguous_strides, wrap_dims
+from rushlight._core.spec import Spec, contiguous_strides, wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import Declare, declare
 
@@ -82,6 +82,24 @@ def _lowering(combine: str, result: loops.Operand, self: loops.Operand, dim: Dim
     value = loops.cast(value, dtypes.for_arithmetic(result.dtype))
     target = reduce_into(result, self.shape, reduced_dims(dim, self.spec.ndim))
     return [loops.Statement(self.shape, target, value, combine)]
+
+
+def scan_lowering(
+    combine: str, carried: DType, result: loops.Operand, self: loops.Operand, dim: int
+) -> Any:
+    """Return the statement for a running total along `dim`, which is `carried` in another dtype."""
+    dim = wrap_dim(dim, self.spec.ndim)
+    if not self.spec.ndim:
+        return None
+
+    def last(values: Sequence[int]) -> tuple[int, ...]:
+        return (*values[:dim], *values[dim + 1 :], values[dim])
+
+    value = loops.cast(
+        loops.cast(loops.load(self.at(last(self.spec.strides))), result.dtype), carried
+    )
+    target = result.at(last(result.spec.strides))
+    return [loops.Statement(last(self.shape), target, value, combine, scans=True)]
 
 
 def reduction_samples(make: Any) -> list[tuple[Any, ...]]:
