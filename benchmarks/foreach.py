@@ -22,7 +22,7 @@ CALLS = [
     "_foreach_sqrt(ys)",
     "_foreach_norm(xs)",
 ]
-TENSORS, NUMBER = 200, 20
+TENSORS = 200
 
 
 def measure(with_compile):
@@ -36,7 +36,7 @@ def measure(with_compile):
             f"lambda: torch.{call}", {"torch": torch, "xs": xs, "ys": ys, "numbers": numbers}
         )
         functions = [eager, torch.compile(eager)] if with_compile else [eager]
-        times[call] = [min(timeit.repeat(f, number=NUMBER, repeat=15)) / NUMBER for f in functions]
+        times[call] = [min(timeit.repeat(f, number=1, repeat=300)) for f in functions]
     return times
 
 

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch.overrides import TorchFunctionMode, resolve_name
 from torch.testing import assert_close
-from torch.utils._python_dispatch import return_and_correct_aliasing
+from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_map_only
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -30,6 +30,8 @@ CALLS = {
     "torch.Tensor.sum": lambda x: x.sum(0, keepdim=True),
     "torch.Tensor.view": lambda x: x.view(3, 2),
     "torch.Tensor.__rsub__": lambda x: 2 - x,
+    "torch.Tensor.mul": lambda x: 2 * x,
+    "torch.Tensor.__eq__": lambda x: x == 2,
     "torch.Tensor.__getitem__": lambda x: x[0, 1:],
     "torch.Tensor.to": lambda x: x.to(torch.float64),
     "torch.nn.functional.dropout": lambda x: F.dropout(x, 0.5, training=False),
@@ -138,3 +140,32 @@ def test_flops_inside_a_fused_operator_are_counted():
     with FlopCounterMode(display=False) as counter:
         F.scaled_dot_product_attention(query, query, query)
     assert counter.get_total_flops() == 2 * (2 * 2 * 3 * 5 * 5 * 4)
+
+
+class Passing(TorchDispatchMode):
+    """Returns the input itself for `clone`, which autograd has to survive."""
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        return args[0] if func is aten.clone.default else func(*args, **(kwargs or {}))
+
+
+def test_a_dispatch_mode_leaves_histories_as_they_would_be():
+    x, leaf = torch.ones(2, 2), torch.ones(2, requires_grad=True)
+    with Passing():
+        views, copy = [x[0], *x.unbind()], leaf.clone()
+        views[0].add_(1)
+    assert not any(view.requires_grad for view in views)
+    assert x._version == 1 and views[1]._base is x
+    assert leaf.is_leaf and copy.grad_fn is not None
+
+
+def test_a_subclass_can_leave_dispatch_to_its_base():
+    class Counting(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
+            seen.append(func)
+            return super().__torch_dispatch__(func, types, args, kwargs)
+
+    seen, x = [], torch.ones(2).as_subclass(Counting)
+    assert x.add_(1) is x and (x * x).tolist() == [4, 4]
+    assert seen == [aten.add_.Tensor, aten.mul.Tensor]

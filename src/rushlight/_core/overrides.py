@@ -2,20 +2,49 @@
 
 from __future__ import annotations
 
+import copyreg
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rushlight._core import devices, dtypes, hooking, registry
-from rushlight._core.arguments import MISSING
-from rushlight._core.history import version_of
-from rushlight._core.operator import Operator
+from rushlight._core.arguments import MISSING, map_tensors, tensors_in
+from rushlight._core.history import ViewLink, version_of
+from rushlight._core.operator import Kind, Operator
 from rushlight._core.spec import Spec
-from rushlight._core.state import local
+from rushlight._core.state import local, special
 from rushlight._core.tensor import Tensor, new, no_torch_function
 
 NOT_HANDLED = object()
-# Python's reflected operators that are generated with their operands in the usual order.
-_COMMUTATIVE = ("add", "mul", "and", "or", "xor")
+# Python's reflected operators whose operands reach the operator swapped.
+_REFLECTED = ("sub", "truediv", "floordiv", "mod", "lshift", "rshift", "matmul")
+# The operators for which handlers are shown `Tensor.add`, say, when the program wrote `+`.
+_SHOWN_AS_METHODS = (
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "remainder",
+    "matmul",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+)
+# Common argument types that can hold no handler.
+_INERT = frozenset((Tensor, type(None), bool, int, float, str, slice, dtypes.DType))
+
+
+def _dispatch_plainly(func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    """The `__torch_dispatch__` of `Tensor` itself, which subclasses reach through `super()`."""
+    op, names = func.operator, list(kwargs or {})
+    given = [*args, *(kwargs or {}).values()]
+    plain = map_tensors(lambda tensor: Tensor._alias(tensor, Tensor), given)
+    result = func(*plain[: len(args)], **dict(zip(names, plain[len(args) :])))
+    return args[0] if op.writes_self or op.functional else result
+
+
+_NO_HANDLERS = (no_torch_function, _dispatch_plainly)
 
 
 def overloaded(values: Iterable[Any], protocol: str) -> list[Any]:
@@ -24,7 +53,7 @@ def overloaded(values: Iterable[Any], protocol: str) -> list[Any]:
     for value in values:
         for item in value if isinstance(value, (tuple, list)) else (value,):
             cls = type(item)
-            if cls is Tensor or getattr(cls, protocol, no_torch_function) is no_torch_function:
+            if cls is Tensor or getattr(cls, protocol, no_torch_function) in _NO_HANDLERS:
                 continue
             if all(type(other) is not cls for other in found):
                 bases = [at for at, other in enumerate(found) if isinstance(item, type(other))]
@@ -89,16 +118,20 @@ def intercept_function(entry: Any, op: Operator, args: Sequence[Any]) -> Any:
     entry = op.public if entry is op else entry
     name = getattr(entry, "__name__", "")
     is_method = vars(Tensor).get(name) is entry
-    if is_method and name.startswith("__") and name[2:-2] not in ("neg", "abs", "invert", "pos"):
-        reflected = args[1:2] and name.startswith("__r") and f"__{name[3:]}" in vars(Tensor)
-        swapped = reflected and name[3:-2] not in _COMMUTATIVE
-        return call_function_handlers(entry, handlers, args[1::-1] if swapped else args[:2], {})
-    form = "method" if is_method else "function"
-    return call_function_handlers(entry, handlers, *as_call(op, args, form))
+    if not (is_method and name.startswith("__")):
+        call = as_call(op, args, "method" if is_method else "function")
+        return call_function_handlers(entry, handlers, *call)
+    if name[3:-2] in _REFLECTED and name.startswith("__r"):
+        return call_function_handlers(entry, handlers, args[1::-1], {})
+    entry = getattr(Tensor, op.name) if op.name.removesuffix("_") in _SHOWN_AS_METHODS else entry
+    return call_function_handlers(entry, handlers, args[:2], {})
 
 
 def _intercept_hand_written(public: Any, own: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    handlers = function_handlers((*args, *kwargs.values()))
+    values = (*args, *kwargs.values()) if kwargs else args
+    if not special and _INERT.issuperset(map(type, values)):
+        return own(*args, **kwargs)
+    handlers = function_handlers(values)
     if not handlers and not local.function_modes:
         return own(*args, **kwargs)
     return call_function_handlers(public, handlers, args, kwargs)
@@ -115,9 +148,31 @@ def intercept_dispatch(op: Operator, args: Sequence[Any]) -> Any:
         return NOT_HANDLED
     positional, keywords = as_call(op, args, "operator")
     with local.using(grad_enabled=False, subclasses_enabled=False):
-        return call_handlers(
+        results = call_handlers(
             "__torch_dispatch__", "dispatch_modes", op.public, handlers, positional, keywords
         )
+    if op.kind is Kind.VIEW:
+        # Autograd links a view to its source above this layer, whatever the handler's calls did.
+        for view in tensors_in(results):
+            if view is not args[0]:
+                view._version_counter = version_of(args[0])
+                view._node = None if type(view._node) is ViewLink else view._node
+    if not op.written:
+        # The results are about to get a history, which must not replace that of an input.
+        inputs = tensors_in(args)
+        results = map_tensors(lambda x: _without_history(x, inputs), results)
+    return tuple(results) if type(results) is list else results
+
+
+def _without_history(result: Tensor, inputs: Sequence[Tensor]) -> Tensor:
+    if result._node is None and not any(result is tensor for tensor in inputs):
+        return result
+    alias = Tensor._alias(result, type(result))
+    slots, attributes = copyreg._slotnames(type(result)), vars(result)  # type: ignore[attr-defined]
+    for name in {*slots, *attributes} - {*Tensor.__slots__, "_grad", "_idle_node"}:
+        if hasattr(result, name):
+            setattr(alias, name, getattr(result, name))
+    return alias
 
 
 def _keep_subclass(
@@ -155,7 +210,7 @@ def _alias_of_wrapper(self: Tensor, cls: type[Tensor] | None = None) -> Tensor:
 
 def _prepare_subclass(cls: Any) -> None:
     keeps_class = getattr(cls.__torch_function__, "__func__", None) is _keep_subclass
-    dispatches = hasattr(cls, "__torch_dispatch__")
+    dispatches = cls.__torch_dispatch__ not in _NO_HANDLERS
     if dispatches:
         cls._alias = _alias_of_wrapper
     if dispatches and keeps_class:  # Its `__torch_dispatch__` chooses the class of results.
@@ -179,7 +234,7 @@ def _make_wrapper_subclass(
     requires_grad: bool = False,
 ) -> Tensor:
     """Return an instance of `cls` with no values, which its `__torch_dispatch__` supplies."""
-    if not hasattr(cls, "__torch_dispatch__"):
+    if cls.__torch_dispatch__ in _NO_HANDLERS:
         raise TypeError(f"{cls.__name__} must define __torch_dispatch__")
     backend = devices.backend_of(device and devices.Device(device))
     spec = Spec(size, dtype or dtypes.defaults.floating, backend, strides)
@@ -193,5 +248,6 @@ def _make_wrapper_subclass(
 
 
 Tensor.__torch_function__ = classmethod(_keep_subclass)  # type: ignore[attr-defined]
+Tensor.__torch_dispatch__ = staticmethod(_dispatch_plainly)  # type: ignore[attr-defined]
 Tensor.__init_subclass__ = classmethod(_prepare_subclass)  # type: ignore[assignment,method-assign]
 Tensor._make_wrapper_subclass = staticmethod(_make_wrapper_subclass)  # type: ignore[attr-defined]

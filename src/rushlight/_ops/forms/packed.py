@@ -6,11 +6,10 @@ reference operator is. It applies only where nobody could tell the difference.
 
 from __future__ import annotations
 
-import collections
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,12 +24,8 @@ from rushlight._core.state import local, open_recordings, special, tick
 from rushlight._core.tensor import Tensor, new, wrap
 
 MIN_ELEMENTS = 4
-_MAX_MEAN_SIZE = 4096
+_MAX_MEAN_SIZE = 1024
 _MAX_BYTES = 1 << 21  # Of one buffer.
-_EVERYTHING = itertools.repeat(...)
-_assign: Any = operator.setitem
-_node_of = operator.attrgetter("_node")
-_exhaust = collections.deque(maxlen=0).extend  # type: ignore[var-annotated]
 
 
 def is_elementwise(op: Operator) -> bool:
@@ -38,58 +33,62 @@ def is_elementwise(op: Operator) -> bool:
     return Tag.pointwise in op.tags or (op.namespace == "aten" and op.name in ("copy", "zero"))
 
 
-class Buffer:
-    """Scratch memory with a place for each tensor of a list."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.array = np.zeros(layout.spec.shape, layout.spec.dtype.numpy)
-        flat = self.array.reshape(-1)
-        self.places = [
-            flat[start : start + spec.numel].reshape(spec.shape)
-            for start, spec in zip(layout.starts, layout.specs)
-        ]
-
-    def fill(self, tensors: Sequence[Tensor]) -> None:
-        _exhaust(map(_assign, self.places, _EVERYTHING, [t._array for t in tensors]))
-
-    def write_to(self, tensors: Sequence[Tensor]) -> None:
-        _exhaust(map(_assign, [t._array for t in tensors], _EVERYTHING, self.places))
-        now = tick()
-        for tensor in tensors:
-            version = tensor._version_counter or version_of(tensor)
-            version.count += 1
-            version.written_at = now
-
-
 class Layout:
-    """Where the tensors of a list go: end to end, or `in_rows` that are padded with zeros."""
+    """Where the tensors of a list go in one array: end to end."""
 
-    def __init__(self, specs: Sequence[Spec], in_rows: bool) -> None:
+    def __init__(self, specs: Sequence[Spec]) -> None:
         self.specs, self.sizes = specs, [spec.numel for spec in specs]
-        steps = [max(self.sizes)] * len(specs) if in_rows else self.sizes
-        self.starts = [0, *itertools.accumulate(steps)]
-        self.spec = specs[0].new((len(specs), steps[0]) if in_rows else (self.starts[-1],))
+        self.spec = specs[0].new((sum(self.sizes),))
         self.has_0_dim = any(not spec.ndim for spec in specs)
-        self.idle: list[Buffer] = []  # A buffer in use is not here, so threads never share one.
+        # Scratch memory, each with a view for every tensor. One that is in use is not here, so
+        # threads never share it.
+        self._idle: list[tuple[np.ndarray, list[np.ndarray]]] = []
 
-    def take(self) -> Buffer:
+    def pack(self, tensors: Sequence[Tensor]) -> Tensor:
+        """Return a copy of all the elements. Going through bytes is the cheapest way there is."""
+        data = bytearray().join([t._array.tobytes() for t in tensors])
+        return wrap(np.frombuffer(data, self.spec.dtype.numpy), self.spec)
+
+    def _new_scratch(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        flat = np.empty(self.spec.shape, self.spec.dtype.numpy)
+        pieces = np.split(flat, np.cumsum(self.sizes[:-1]))
+        return flat, [piece.reshape(spec.shape) for piece, spec in zip(pieces, self.specs)]
+
+    def unpack(self, packed: Tensor, targets: Sequence[Tensor] | None) -> list[Tensor] | None:
+        """Write each tensor's part of `packed` to its target, or else return the parts."""
         try:
-            return self.idle.pop()
+            flat, places = self._idle.pop()
         except IndexError:
-            return Buffer(self)
+            flat, places = self._new_scratch()
+        flat[...] = packed._array
+        results = None
+        if targets is None:
+            results = _new_tensors(map(np.ndarray.copy, places), self.specs)
+        else:
+            now = tick()
+            for target, place in zip(targets, places):
+                target._array[...] = place
+                version = target._version_counter or version_of(target)
+                version.count += 1
+                version.written_at = now
+        self._idle.append((flat, places))
+        return results
 
 
 @functools.lru_cache(16)
-def _layout_of(specs: tuple[Spec, ...], in_rows: bool) -> Layout | None:
+def _layout_of(specs: tuple[Spec, ...]) -> Layout | None:
     dtype = specs[0].dtype
     if any(spec is not Spec(spec.shape, dtype, CPU) for spec in set(specs)):
         return None
-    layout = Layout(specs, in_rows)
-    is_small = layout.spec.numel <= _MAX_MEAN_SIZE * len(specs) and layout.spec.nbytes <= _MAX_BYTES
-    return layout if is_small else None
+    layout = Layout(specs)
+    return layout if _is_small(layout.spec, len(specs)) else None
 
 
-def _common_layout(lists: Sequence[Sequence[Tensor]], in_rows: bool = False) -> Layout | None:
+def _is_small(packed: Spec, count: int) -> bool:
+    return 0 < packed.numel <= _MAX_MEAN_SIZE * count and packed.nbytes <= _MAX_BYTES
+
+
+def _common_layout(lists: Sequence[Sequence[Tensor]]) -> Layout | None:
     """Return the layout of lists that can be packed now, all in the same way."""
     if special or open_recordings or len(lists[0]) < MIN_ELEMENTS:
         return None
@@ -98,14 +97,14 @@ def _common_layout(lists: Sequence[Sequence[Tensor]], in_rows: bool = False) -> 
         return None
     if local.grad_enabled:
         for tensors in lists:
-            if any(map(_node_of, tensors)) and any(map(edge_of, tensors)):
+            if any(map(edge_of, [t for t in tensors if t._node is not None])):
                 return None
-    return _layout_of(tuple(specs), in_rows)
+    return _layout_of(tuple(specs))
 
 
 def _memory_of(tensors: Sequence[Tensor]) -> list[Any]:
     """Identify each tensor's memory. All that NumPy can reach counts as one block."""
-    return [id(t._array) if (s := t._storage) is None else s.exposed or s for t in tensors]
+    return [t if (s := t._storage) is None else s.exposed or s for t in tensors]
 
 
 def _are_same(tensors: Sequence[Tensor], others: Sequence[Tensor]) -> bool:
@@ -132,7 +131,7 @@ def _one_number(numbers: Sequence[Any], layout: Layout, as_tensor: bool) -> Any:
     return MISSING
 
 
-def _new_tensors(arrays: Sequence[Any], specs: Any) -> list[Tensor]:
+def _new_tensors(arrays: Iterable[Any], specs: Iterable[Spec]) -> list[Tensor]:
     """`wrap` for each array, without the calls."""
     tensors = []
     for array, spec in zip(arrays, specs):
@@ -168,33 +167,28 @@ class _Elementwise:
                 args[at] = _one_number(args[at], layout, self.arguments[at].name in self.op.numbers)
                 if args[at] is MISSING:
                     return MISSING
-        buffers = [layout.take() for _ in packed]
-        for at, buffer in zip(packed, buffers):
-            buffer.fill(args[at])
-            args[at] = wrap(buffer.array, layout.spec)
+        for at in packed:
+            args[at] = layout.pack(args[at])
         result = self.call(*args)
-        results: Any = MISSING
-        if self.writes:
-            buffers[0].write_to(lists[0])
-            results = None
-        elif result._spec is layout.spec:
-            np.copyto(buffers[0].array, result._array)
-            results = _new_tensors(list(map(np.ndarray.copy, buffers[0].places)), layout.specs)
-        layout.idle += buffers
-        return results
+        if result._spec is not layout.spec:
+            return MISSING
+        return layout.unpack(result, lists[0] if self.writes else None)
 
 
 def _norms(op: Operator, args: list[Any]) -> Any:
     """Zeros do not change a norm of positive order, so each tensor can be a row of a matrix."""
     tensors, order, _, _, dtype = args
-    layout = _common_layout([tensors], in_rows=True)
+    layout = _common_layout([tensors])
     if layout is None or isinstance(order, complex) or not order > 0 or 0 in layout.sizes:
         return MISSING
-    buffer = layout.take()
-    buffer.fill(tensors)
-    norms = op.code.boxed(wrap(buffer.array, layout.spec), order, (1,), False, dtype)
-    layout.idle.append(buffer)
-    return _new_tensors(list(map(np.array, norms._array)), itertools.repeat(norms._spec.new(())))
+    spec = layout.spec.new((len(tensors), max(layout.sizes)))
+    if not _is_small(spec, len(tensors)):
+        return MISSING
+    width = spec.byte_strides[0]
+    data = bytearray().join([t._array.tobytes().ljust(width, b"\0") for t in tensors])
+    rows = wrap(np.frombuffer(data, spec.dtype.numpy).reshape(spec.shape), spec)
+    norms = op.code.boxed(rows, order, (1,), False, dtype)
+    return _new_tensors(map(np.array, norms._array), itertools.repeat(norms._spec.new(())))
 
 
 def runner(op: Operator, listed: Sequence[int], write: Any) -> Callable[[list[Any]], Any]:
