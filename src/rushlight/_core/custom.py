@@ -54,14 +54,14 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        node = self._owner and self._owner()
+        node = self._owner() if self._owner else None
         return self.to_save if node is None else node.saved_tensors
 
     saved_variables = saved_tensors
 
     @property
     def next_functions(self) -> tuple[Any, ...]:
-        node = self._owner and self._owner()
+        node = self._owner() if self._owner else None
         return () if node is None else node.next_functions
 
 

@@ -109,6 +109,7 @@ class Pass:
         ready = [(-node.sequence, -at, node) for at, node in enumerate(grads) if not waiting[node]]
         heapify(ready)
         count, releases, is_watched = 0, not self.retain_graph, self.watcher is not None
+        results: Sequence[Any]
         while ready:
             node = heappop(ready)[2]
             needs = node.edges
@@ -171,7 +172,7 @@ class Pass:
     def _on_gradient(self, hooks: Hooks, grad: Any) -> Any:
         for hook in list(hooks.on_gradient.values()):
             grad = _checked_replacement(hook(grad), grad)
-        retainer = hooks.retained_by and hooks.retained_by()
+        retainer = hooks.retained_by() if hooks.retained_by else None
         if retainer is not None and (self.accumulate or self.targets is not None):
             retainer._grad = grad.clone() if retainer._grad is None else retainer._grad + grad
         return grad

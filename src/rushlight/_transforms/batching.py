@@ -130,7 +130,7 @@ class Vmap(Layer):
             if op.code.is_transparent:
                 return self.decompose(op, args)
             pattern = tuple([batched[at] for at in op.code.tensors])
-            whole = lifting.lifted(op, pattern, type(self), self.randomness)
+            whole = lifting.lifted(op, pattern, Vmap.on_top, self.randomness)
             result = self.call_below(whole, inner)
         if result is NotImplemented:
             return self._looped(op, args)
@@ -211,7 +211,7 @@ class Vmap(Layer):
         if not cls.generate_vmap_rule:
             return self.below(self._user_rule, cls.vmap, args, {})
         pattern = tuple(map(self.owns, leaves))
-        whole = lifting.lifted_function(cls, pattern, type(self), self.size, self.randomness)
+        whole = lifting.lifted_function(cls, pattern, Vmap.on_top, self.size, self.randomness)
         outputs = self.below(custom.apply, whole, spec.unflatten(map(self.unwrap, leaves)))
         return tree_map(lambda x: self.wrap(x) if isinstance(x, Tensor) else x, outputs)
 

@@ -120,7 +120,7 @@ class Layer:
     @classmethod
     def on_top(cls, *options: Any) -> Self:
         """Return the layer that would come next on this thread's stack."""
-        return _interned(cls, len(local.transforms), *options)
+        return _interned(cls, len(local.transforms), *options)  # type: ignore[arg-type]
 
     def process(self, op: Operator, args: tuple[Any, ...]) -> Any:
         """Handle a call of an operator."""

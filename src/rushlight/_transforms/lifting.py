@@ -44,7 +44,7 @@ def _as_examples(layer: Any, value: Any, is_batched: Any) -> Any:
 
 
 @functools.lru_cache(1024)
-def lifted(op: Operator, pattern: tuple[Any, ...], vmap: Any, randomness: str) -> Operator:
+def lifted(op: Operator, pattern: tuple[Any, ...], new_layer: Any, randomness: str) -> Operator:
     """Return the form of a fused operator that takes batches where `pattern` is true."""
     batched = dict(zip(op.code.tensors, pattern))
 
@@ -59,7 +59,7 @@ def lifted(op: Operator, pattern: tuple[Any, ...], vmap: Any, randomness: str) -
             for tensor, mark in zip(custom.as_results(args[at]), custom.as_results(marks))
             if mark
         )
-        layer = vmap.on_top(size, randomness)
+        layer = new_layer(size, randomness)
         return layer.run(for_examples, layer, args)
 
     text = "vmap::" + op.text.partition("::")[2]
@@ -67,14 +67,16 @@ def lifted(op: Operator, pattern: tuple[Any, ...], vmap: Any, randomness: str) -
     whole.numbers, whole.constant = op.numbers, op.constant
     whole.tags = [tag for tag in op.tags if tag is Tag.nondeterministic_seeded]
     if op.functional is not None:
-        whole.functional = lifted(op.functional, pattern, vmap, randomness)
+        whole.functional = lifted(op.functional, pattern, new_layer, randomness)
         whole.formulas = whole.functional.formulas
     else:
-        whole.formulas = [_lifted_formula(op, each, batched, vmap) for each in op.formulas]
+        whole.formulas = [_lifted_formula(op, each, batched, new_layer) for each in op.formulas]
     return whole
 
 
-def _lifted_formula(op: Operator, formula: Formula, batched: dict[int, Any], vmap: Any) -> Formula:
+def _lifted_formula(
+    op: Operator, formula: Formula, batched: dict[int, Any], new_layer: Any
+) -> Formula:
     derivative, specs = op.code.derivative, [f"{name}_spec" for name in formula.inputs]
     seed = "grads" if derivative.has_outputs else "grad"
     names = tuple(dict.fromkeys((seed, *formula.parameters, *specs)))
@@ -95,19 +97,19 @@ def _lifted_formula(op: Operator, formula: Formula, batched: dict[int, Any], vma
         return grads[0] if len(grads) == 1 else grads
 
     def function(*values: Any) -> Any:
-        layer = vmap.on_top(tensors_in(values[0])[0].shape[0], "error")
+        layer = new_layer(tensors_in(values[0])[0].shape[0], "error")
         return layer.run(for_examples, layer, values)
 
     return _NamedFormula(formula.inputs, function, names)
 
 
 @functools.lru_cache(256)
-def lifted_function(cls: Any, pattern: tuple[bool, ...], vmap: Any, *options: Any) -> Any:
+def lifted_function(cls: Any, pattern: tuple[bool, ...], new_layer: Any, *options: Any) -> Any:
     """Return the `Function` that runs each method of `cls` on batches."""
 
     def batching(method: Any) -> Any:
         def run(*args: Any) -> Any:
-            layer = vmap.on_top(*options)
+            layer = new_layer(*options)
             return layer.run(method, layer, *args)
 
         return staticmethod(run)

@@ -48,7 +48,7 @@ def backward(
     _passes.backward(_tensors(tensors), grad_tensors, retain_graph, create_graph, inputs)
 
 
-def _batched_grad(outputs: Any, inputs: Any, seeds: Any, *modes: Any) -> list[Any]:
+def _batched_grad(outputs: Any, inputs: Any, seeds: Any, *modes: Any) -> Any:
     def defined_gradients(seeds: Any) -> dict[int, Tensor]:
         grads = _passes.grad(outputs, inputs, seeds, *modes)
         return {at: grad for at, grad in enumerate(grads) if grad is not None}

@@ -120,7 +120,7 @@ class _Problem:
     def push_forward(self, direction: np.ndarray) -> np.ndarray:
         return _numbers(self.tangents(_tensors(direction, self.inputs)), self.outputs)
 
-    def compare(self, mode: str, got: np.ndarray, want: np.ndarray, **tolerances: float) -> None:
+    def compare(self, mode: str, got: np.ndarray, want: np.ndarray, **tolerances: Any) -> None:
         wrong = np.argwhere(~np.isclose(got, want, **tolerances))
         if len(wrong):
             row, column = wrong[0]

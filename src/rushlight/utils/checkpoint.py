@@ -200,7 +200,8 @@ class CheckpointFunction(autograd.Function):
         pairs = [(x, grad) for x, grad in zip(outputs, grads) if getattr(x, "requires_grad", False)]
         if not pairs:
             raise RuntimeError("none of output has requires_grad=True, so no checkpoint is needed")
-        autograd.backward(*zip(*pairs))
+        roots, seeds = zip(*pairs)
+        autograd.backward(roots, seeds)
         return None, None, *[None if tensor is None else tensor.grad for tensor in tensors]
 
 
