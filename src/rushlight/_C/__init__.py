@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
+from typing import Any
 
+import rushlight
+from rushlight import Generator, Size, Tensor, device, dtype, layout, memory_format
+from rushlight._compat import unsupported
 from rushlight._core import registry
 from rushlight._core.operator import Tag
 from rushlight._core.schema import Argument, parse_schema
 from rushlight._core.schema import Schema as FunctionSchema
 from rushlight._core.state import local
+from rushlight._core.submodules import lazy_submodules
 from rushlight._core.tensor import no_torch_function
 
 _disabled_torch_function_impl = no_torch_function
@@ -38,3 +43,42 @@ def _jit_get_schemas_for_operator(name: str) -> list[FunctionSchema]:
     """Return the schemas of the overloads of `namespace::name`."""
     namespace, _, name = name.partition("::")
     return [op.schema for op in registry.packet(namespace, name).values()]
+
+
+def _log_api_usage_once(event: str) -> None:
+    """Do nothing: rushlight reports its use to no one."""
+
+
+def _get_accelerator() -> device:
+    """Return the CPU, which says that there is no accelerator."""
+    return device("cpu")
+
+
+def _get_tracing_state() -> bool | None:
+    """Return something true while `jit.trace` is running."""
+    return rushlight.jit.is_tracing() or None
+
+
+def _get_default_device() -> str:
+    return str(rushlight.get_default_device())
+
+
+def _are_functorch_transforms_active() -> bool:
+    return bool(local.transforms)
+
+
+class _Functions(type):
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(rushlight, name)
+
+
+class _VariableFunctionsClass(metaclass=_Functions):
+    """The class of which PyTorch's pickles take `torch.relu` and its kind to be attributes."""
+
+
+_VariableFunctions = _VariableFunctionsClass
+TensorBase = _TensorBase = Tensor
+__getattr__ = lazy_submodules(__name__)
+unsupported.add_to(__name__)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import sys
+from types import FunctionType
 from typing import Any
 
-# Packages that rushlight splits into files otherwise than PyTorch does, and where PyTorch has them.
+# Packages that rushlight splits into files and PyTorch does not, and the module that has it all.
 _HOMES = {
-    "rushlight.nn.functional.": ("rushlight.nn.functional",),
-    "rushlight.optim._schedules.": ("rushlight.optim.lr_scheduler",),
-    "rushlight.serialization.": ("rushlight.serialization",),
-    "rushlight._": ("rushlight.nn.functional", "rushlight"),
-    "rushlight": ("rushlight.nn.functional",),
+    "rushlight.nn.functional.": "rushlight.nn.functional",
+    "rushlight.optim._schedules.": "rushlight.optim.lr_scheduler",
+    "rushlight.serialization.": "rushlight.serialization",
+    "rushlight._api.": "rushlight",
 }
 
 
@@ -32,8 +32,10 @@ def torch_name(module: str) -> str:
 def torch_home(obj: Any, name: str) -> str:
     """Return the module in which PyTorch has its counterpart of a class or function."""
     module = own_name(obj.__module__)
-    for prefix, homes in _HOMES.items():
-        for home in homes if module.startswith(prefix) else ():
-            if home in sys.modules and vars(sys.modules[home]).get(name) is obj:
-                return torch_name(home)
+    homes = [home for prefix, home in _HOMES.items() if module.startswith(prefix)]
+    if module == "rushlight" and isinstance(obj, FunctionType):
+        homes = ["rushlight.nn.functional"]  # Operators such as `gelu` are offered only there.
+    for home in homes:
+        if home in sys.modules and vars(sys.modules[home]).get(name) is obj:
+            return torch_name(home)
     return torch_name(module)

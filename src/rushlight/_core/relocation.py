@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import gc
 import mmap
+import os
 import sys
+import tempfile
+import weakref
 
 import numpy as np
 
@@ -68,7 +71,29 @@ def in_mapping(mapping: mmap.mmap, nbytes: int) -> Storage:
     return Storage.borrowing(np.ndarray(nbytes, np.uint8, mapping), nbytes)
 
 
+class SharedBlock(mmap.mmap):
+    """A mapping of a nameless file. It owns the descriptor, by which another process can map it."""
+
+    descriptor: int
+
+    def __new__(cls, descriptor: int, nbytes: int) -> SharedBlock:
+        self = super().__new__(cls, descriptor, nbytes or 1)  # type: ignore[call-arg]
+        self.descriptor = descriptor
+        weakref.finalize(self, os.close, descriptor)
+        return self
+
+
+def _new_block(nbytes: int) -> SharedBlock:
+    with (
+        tempfile.TemporaryFile()
+        if sys.platform != "linux"
+        else open(os.memfd_create("rushlight"), "r+b") as file
+    ):
+        file.truncate(nbytes or 1)
+        return SharedBlock(os.dup(file.fileno()), nbytes)
+
+
 def share(storage: Storage, owner: Tensor | None = None) -> None:
     """Move a storage to memory that processes forked later have in common with this one."""
     if storage.device is CPU and not is_in_shared_memory(storage):
-        _move(storage, in_mapping(mmap.mmap(-1, storage.nbytes or 1), storage.nbytes), owner)
+        _move(storage, in_mapping(_new_block(storage.nbytes), storage.nbytes), owner)

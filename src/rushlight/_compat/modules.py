@@ -1,0 +1,34 @@
+"""Submodules that are only a few settings or names, made without a file each."""
+
+from __future__ import annotations
+
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+def submodule(path: str, **names: Any) -> Any:
+    """Add `names` to the module `path`, which is made and attached to its parent if it is new."""
+    if path not in sys.modules:
+        parent, _, name = path.rpartition(".")
+        module = sys.modules[path] = ModuleType(path)
+        module.__spec__, module.__path__ = ModuleSpec(path, None, is_package=True), []
+        setattr(submodule(parent), name, module)
+    vars(sys.modules[path]).update(names)
+    return sys.modules[path]
+
+
+def answering(value: Any, doc: str) -> Any:
+    """Return a function whose answer is the same for all arguments, since there is no device."""
+
+    def answer(*args: Any, **kwargs: Any) -> Any:
+        return value
+
+    answer.__doc__ = doc
+    return answer
+
+
+no = answering(False, "Return False: rushlight has no such device or library.")
+zero = answering(0, "Return 0: there is no such device.")
+for_each_device = answering(None, "Do nothing: this acts on devices, and there are none.")

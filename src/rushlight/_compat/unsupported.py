@@ -1,0 +1,70 @@
+"""The names that exist only so that libraries can import them. docs/unsupported.md lists them."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from rushlight._compat.modules import submodule
+from rushlight._compat.paths import own_name, torch_name
+
+_NO_ACCELERATOR = "no accelerator is available"
+_ONE_PROCESS = "rushlight trains in one process"
+_DEVICE = "Event Stream StreamContext current_device current_stream get_device_capability get_device_name get_device_properties get_rng_state mem_get_info set_device set_rng_state stream synchronize"
+_TENSOR_TYPES = "BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor ShortTensor"
+
+# For each module that adds them, the reason and the names. A dotted name makes its submodule.
+TABLE: dict[str, tuple[str, str]] = {
+    "torch._C": ("rushlight has no such interface", "Graph Value"),
+    "torch._dynamo": ("compile does not analyse bytecode", "export register_backend"),
+    "torch._subclasses": (
+        "use the meta device",
+        "FakeTensor FakeTensorMode fake_tensor.FakeTensor fake_tensor.FakeTensorMode",
+    ),
+    "torch.accelerator": (
+        _NO_ACCELERATOR,
+        "Event Stream current_device_index current_stream set_device_index set_stream synchronize",
+    ),
+    "torch.cuda": (
+        _NO_ACCELERATOR,
+        f"{_DEVICE} {_TENSOR_TYPES} CUDAGraph default_stream graph memory_summary",
+    ),
+    "torch.distributed": (
+        _ONE_PROCESS,
+        "ProcessGroup all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all "
+        "all_to_all_single barrier broadcast broadcast_object_list destroy_process_group gather "
+        "get_backend get_rank get_world_size init_process_group new_group recv reduce "
+        "reduce_scatter reduce_scatter_tensor scatter send",
+    ),
+    "torch.hub": ("it runs code from a repository", "help list load"),
+    "torch.mps": (_NO_ACCELERATOR, "Event get_rng_state set_rng_state synchronize"),
+    "torch.utils.cpp_extension": (
+        "rushlight has no C++ interface",
+        "BuildExtension CUDAExtension CppExtension load load_inline",
+    ),
+    "torch.utils.data": (
+        "use Dataset or IterableDataset",
+        "IterDataPipe MapDataPipe datapipes.iter.combinatorics.ShufflerIterDataPipe",
+    ),
+    "torch.xpu": (_NO_ACCELERATOR, f"{_DEVICE} {_TENSOR_TYPES}"),
+}
+
+
+def _placeholder(path: str, reason: str) -> type:
+    """Return a class, which annotations and `isinstance` accept, that cannot be called."""
+
+    def refuse(cls: type, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(f"{path} is unsupported: {reason}")
+
+    module, _, name = path.rpartition(".")
+    return type(
+        name, (), {"__new__": refuse, "__module__": module, "__doc__": f"Unsupported: {reason}."}
+    )
+
+
+def add_to(module: str) -> None:
+    """Give a module the names that the table has for it."""
+    reason, names = TABLE[torch_name(module)]
+    for name in names.split():
+        path = f"{torch_name(module)}.{name}"
+        home, _, last = own_name(path).rpartition(".")
+        submodule(home, **{last: _placeholder(path, reason)})
