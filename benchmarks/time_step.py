@@ -11,21 +11,25 @@ import statistics
 import time
 
 import torch
-from workloads import WORKLOADS
+import varied_workloads  # noqa: F401  (adds to WORKLOADS)
+from workloads import WORKLOADS, Data
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("--mode", default="eager", help="eager, compile, or a mode of compile()")
+    parser.add_argument(
+        "--mode", default="eager", help="eager, compile, model, or a mode of compile()"
+    )
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--size", type=float, default=1.0)
     parser.add_argument("--seconds", type=float, default=2.0)
     args = parser.parse_args()
 
+    Data.compiles_models = args.mode == "model"
     step = WORKLOADS[args.workload](args.device, args.size)
     start = time.perf_counter()
-    if args.mode != "eager":
+    if args.mode not in ("eager", "model"):
         step = torch.compile(step, mode=None if args.mode == "compile" else args.mode)
     losses = [step().item() for _ in range(5)]
     warm_up = time.perf_counter() - start

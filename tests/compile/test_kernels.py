@@ -38,6 +38,9 @@ def everywhere(dtype, count=60_000):
 # The bounds, in units in the last place, that docs/compile.md states.
 ACCURACY = {"exp": (np.exp, 2), "log": (np.log, 2), "tanh": (np.tanh, 4), "sin": (np.sin, 2)}
 ACCURACY |= {"cos": (np.cos, 2), "erf": (special.erf, 8)}
+ACCURACY |= {name: (getattr(np, name), 3) for name in ("expm1", "log1p", "exp2", "log2", "log10")}
+ACCURACY |= {name: (getattr(np, name), 3) for name in ("sinh", "cosh", "asinh", "acosh", "atanh")}
+ACCURACY |= {name: (getattr(np, name), 3) for name in ("atan", "asin", "acos", "tan")}
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -54,6 +57,13 @@ def test_transcendentals_are_within_their_bounds(name, dtype):
     np.testing.assert_array_equal(got[~finite], want[~finite])
     np.testing.assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
     assert error.max() <= ulps
+
+
+def test_atan2_in_every_quadrant_and_at_the_edges():
+    edges = np.array([0.0, -0.0, 1, -1, 0.3, -7, np.inf, -np.inf, np.nan], np.float32)
+    y, x = np.meshgrid(edges, edges)
+    got = natively(torch.atan2, torch.tensor(y), torch.tensor(x)).numpy()
+    np.testing.assert_allclose(got, np.arctan2(y, x), rtol=2e-7)
 
 
 DTYPES = [torch.bool, torch.uint8, torch.int8, torch.int32, torch.int64, torch.bfloat16]

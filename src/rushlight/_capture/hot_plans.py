@@ -79,7 +79,7 @@ def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan
 
 
 class _WarmingStream:
-    """Draws long runs of random words natively, once NumPy has drawn enough. The bits are the same."""
+    """Draws the same random words natively, once NumPy has drawn enough of them."""
 
     heat = 0
 

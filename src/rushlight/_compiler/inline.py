@@ -66,6 +66,11 @@ def _is_worth_recomputing(
         return math.prod([n for n, stride in zip(statement.shape, access.strides) if stride])
 
     count, target = math.prod(statement.shape), statement.target
+    if len(users) == 1 and isinstance(user := users[0], Statement) and user.indices:
+        # Fusion leaves a scatter alone, and its only user computes nothing twice.
+        return math.prod(user.shape) <= count and all(
+            x.buffer is not user.target.buffer for x in sources
+        )
     large = {access for access in sources if access.lookups or 8 * points(access) > count}
     if count < _MIN_RECOMPUTED_POINTS or len(large) > 1 or any(x.op not in _CHEAP for x in parts):
         return False

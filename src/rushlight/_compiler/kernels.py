@@ -21,6 +21,7 @@ from rushlight._core.dtypes import DType
 
 # Rough cycles for a vector of eight. They only steer how work is shared among threads.
 _CYCLES = {"div": 3, "sqrt": 4, "exp": 8, "log": 12, "tanh": 12, "erf": 10, "sin": 16, "cos": 16}
+_CYCLES |= {"expm1": 10, "log1p": 16}
 _CHEAP = {"const", "load", "position", "cast", "add", "sub", "mul", "neg", "abs", "max", "min"}
 _CHEAP |= {"where", "and", "or", "xor", "not", *loops.COMPARISONS}
 _CALL_CYCLES = 60
@@ -107,6 +108,7 @@ class Kernel:
     pointers: list[Pointer]
     cycles: float
     min_rows = 1  # Fewer in a call would be wasteful.
+    min_task_rows = 1  # Fewer in a task would be slower than leaving threads idle.
     chunk_rows = 0
     tasks = 1
 
@@ -168,7 +170,7 @@ class LoopKernel(Kernel):
                 del stores[walk._replace(offset=walk.offset + 1)]
         self.stores = list(stores.values())
         if any(p.writes and 0 < p.step <= 8 and len(p.walk.dims) > 1 for p in self.pointers):
-            self.min_rows = 64  # Narrower strips of columns would share cache lines.
+            self.min_rows = self.min_task_rows = 48  # Narrower strips would share cache lines.
 
     def _choose_outer(self, may_split: bool) -> int | None:
         target = self.members[-1].target

@@ -185,6 +185,7 @@ def _choose_chunks(chain: Chain, cores: int) -> None:
     partials = sum(p.walk.bounds[1] for k in kernels for p in k.pointers if p.is_partial)
     tasks = int(min(chain.cycles / max(_TASK_CYCLES, 10 * partials), 8 * cores, most))
     tasks = max(1, tasks - tasks % cores, int(min(cores, units, chain.cycles / MIN_TASK_CYCLES)))
+    tasks = min(tasks, *[max(1, k.rows // k.min_task_rows) for k in kernels])
     touched = max(sum(p.nbytes for p in k.pointers if p.period) for k in kernels)
     chunks = (
         min(touched / _CHUNK_BYTES, most, _MAX_CHUNKS * tasks)

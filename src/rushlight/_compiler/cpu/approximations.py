@@ -1,13 +1,13 @@
 """Transcendental functions on vectors of any width.
 
 Each reduces its argument and sums a series, with as many terms as its precision needs.
-`tests/compile/test_accuracy.py` holds them to the bounds that `docs/compile.md` states.
+`tests/compile/test_kernels.py` holds them to the bounds that `docs/compile.md` states.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rushlight._compiler.cpu.ir import Reg
@@ -92,6 +92,15 @@ def exp(x: Reg) -> Reg:
     return vanishes.select(0, excess.fma(scale, scale) * _power_of_two(n - half, x))
 
 
+def expm1(x: Reg) -> Reg:
+    form = _FORMATS[x.element]
+    n, excess = _split_exponent(_at_most((x < -40).select(-40, x), (form.bias + 2) * math.log(2)))
+    half = n >> 1
+    scale, rest = _power_of_two(half, x), _power_of_two(n - half, x)
+    value = excess.fma(scale, scale - _power_of_two(half - n, x)) * rest
+    return x.equals(0).select(x, value)
+
+
 def tanh(x: Reg) -> Reg:
     size = _at_most(abs(x), 20)
     n, excess = _split_exponent(size + size)
@@ -116,6 +125,59 @@ def log(x: Reg) -> Reg:
     result = n.fma(form.ln2_parts[0], f + small)
     special = x.equals(0).select(-math.inf, (x < 0).select(math.nan, x))
     return ((x > 0) & (x < math.inf)).select(result, special)
+
+
+def log1p(x: Reg) -> Reg:
+    rounded = x + 1
+    value = log(rounded) + (x - (rounded - 1)) / rounded  # The second term undoes the rounding.
+    return rounded.equals(1).select(x, ((x > -1) & (x < math.inf)).select(value, log(rounded)))
+
+
+def _atan2(y: Reg, x: Reg) -> Reg:
+    steep = abs(y) > abs(x)
+    slope = steep.select(abs(x), abs(y)) / steep.select(abs(y), abs(x))
+    slope = abs(x).equals(abs(y)).select(x.equals(0).select(0, x.like(1)), slope)
+    past_eighth = slope > math.sqrt(2) - 1
+    t = past_eighth.select((slope - 1) / (slope + 1), slope)
+    angle = t * _polynomial(t * t, [(-1) ** k / (2 * k + 1) for k in range(11)])
+    angle = past_eighth.select(angle + math.pi / 4, angle)
+    angle = steep.select(math.pi / 2 - angle, angle)
+    leftwards = x.like(1).intrinsic("copysign", x) < 0
+    return leftwards.select(math.pi - angle, angle).intrinsic("copysign", y)
+
+
+def _root(x: Reg) -> Reg:
+    return x.intrinsic("sqrt")
+
+
+def _odd(function: Callable[[Reg], Reg]) -> Callable[[Reg], Reg]:
+    return lambda x: function(abs(x)).intrinsic("copysign", x)
+
+
+# Formulas that lose a few digits, and so serve single precision when worked in double.
+_IN_DOUBLE: dict[str, Callable[..., Reg]] = {
+    "exp2": lambda x: exp(x * math.log(2)),
+    "log2": lambda x: log(x) * (1 / math.log(2)),
+    "log10": lambda x: log(x) * (1 / math.log(10)),
+    "sinh": _odd(lambda x: ((excess := expm1(x)) + 1 / (1 + 1 / excess)) * 0.5),
+    "cosh": lambda x: ((value := exp(abs(x))) + 1 / value) * 0.5,
+    "asinh": _odd(lambda x: log1p(x + x / (1 / x + _root(1 / (x * x) + 1)))),
+    "acosh": lambda x: log(x + _root(x - 1) * _root(x + 1)),
+    "atanh": _odd(lambda x: log1p(2 * x / (1 - x)) * 0.5),
+    "atan2": _atan2,
+    "atan": lambda x: _atan2(x, x.like(1)),
+    "asin": lambda x: _atan2(x, _root((1 - x) * (1 + x))),
+    "acos": lambda x: _atan2(_root((1 - x) * (1 + x)), x),
+}
+
+
+def other(name: str, *args: Reg) -> Reg:
+    """Any further function of the C library."""
+    if name not in _IN_DOUBLE or args[0].element != "float":
+        return each_lane(name, *args)
+    return _IN_DOUBLE[name](*[x.convert("fpext", "double") for x in args]).convert(
+        "fptrunc", "float"
+    )
 
 
 def erf(x: Reg) -> Reg:

@@ -139,11 +139,10 @@ _INTRINSICS = {name: name for name in ("sqrt", "floor", "ceil", "trunc", "copysi
     "round": "roundeven"
 }
 _APPROXIMATED = {
-    name: getattr(approximations, name) for name in ("exp", "log", "tanh", "erf", "sin", "cos")
+    name: getattr(approximations, name)
+    for name in ("exp", "log", "tanh", "erf", "sin", "cos", "expm1", "log1p")
 }
-_LIBRARY = (
-    "log1p expm1 log2 log10 exp2 tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc fmod"
-)
+_LIBRARY = "log2 log10 exp2 tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc fmod"
 SLOW = {*_APPROXIMATED, *_LIBRARY.split(), "pow"}
 
 
@@ -168,7 +167,7 @@ OPERATIONS: dict[Kind, dict[str, Operation]] = {
     | _all_untyped(
         _ARITHMETIC
         | _APPROXIMATED
-        | {name: functools.partial(approximations.each_lane, name) for name in _LIBRARY.split()}
+        | {name: functools.partial(approximations.other, name) for name in _LIBRARY.split()}
         | {
             name: (lambda x, *rest, own=own: x.intrinsic(own, *rest))
             for name, own in _INTRINSICS.items()
