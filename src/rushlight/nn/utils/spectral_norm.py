@@ -86,6 +86,22 @@ class SpectralNorm:
         _derived.restore(module, self.name, self.compute_weight(module, False), "_orig", "_u", "_v")
 
 
+class SpectralNormStateDictHook:
+    """Named by PyTorch's pickles of whole modules. It notes the layout of the saved state."""
+
+    fn: SpectralNorm
+
+    def __call__(self, module: Any, state_dict: Any, prefix: str, metadata: dict[str, Any]) -> None:
+        metadata.setdefault("spectral_norm", {})[f"{self.fn.name}.version"] = 1
+
+
+class SpectralNormLoadStateDictPreHook:
+    """Named by PyTorch's pickles of whole modules. The one layout we read needs no conversion."""
+
+    def __call__(self, *args: Any) -> None:
+        return None
+
+
 def spectral_norm(
     module: Any,
     name: str = "weight",
