@@ -156,7 +156,7 @@ def backward(
     if local.recording is not None and inputs is None and not create_graph:
         pairs = local.recording.defer(LEAF_GRADIENTS, (outputs, seeds, retain))
         if type(pairs) is not NotDeferred:
-            return _accumulate(pairs)
+            return _accumulate(pairs, retain)
         reason = f"backward(): {pairs.reason}"
     if not open_recordings:
         return _walk(outputs, seeds, retain, create_graph, inputs)
@@ -165,7 +165,7 @@ def backward(
         _walk(outputs, seeds, retain, create_graph, inputs)
 
 
-def _accumulate(pairs: Sequence[Tensor]) -> None:
+def _accumulate(pairs: Sequence[Tensor], retain: bool) -> None:
     enabled, local.grad_enabled = local.grad_enabled, False
     try:
         for leaf, gradient in zip(pairs[::2], pairs[1::2]):
@@ -173,8 +173,17 @@ def _accumulate(pairs: Sequence[Tensor]) -> None:
                 leaf._grad = gradient
             else:
                 leaf._grad.add_(gradient)
+            for observer in engine.observers:
+                observer.accumulated(leaf)
     finally:
         local.grad_enabled = enabled
+    _finish(retain)
+
+
+def _finish(retain: bool) -> None:
+    if engine.observers and engine.running.current is None:
+        for observer in tuple(engine.observers):
+            observer.finished(retain)
 
 
 def _walk(outputs: Sequence[Tensor], seeds: Seeds, retain: bool, create: bool, inputs: Any) -> None:
@@ -187,3 +196,4 @@ def _walk(outputs: Sequence[Tensor], seeds: Seeds, retain: bool, create: bool, i
         for tensor in inputs:
             tensor.retain_grad()
     engine.run(*_start(outputs, seeds), retain, create, targets, accumulate=True)
+    _finish(retain)

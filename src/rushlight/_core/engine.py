@@ -15,6 +15,9 @@ from rushlight._core.tensor import Tensor
 
 # While anomaly detection is on, this runs each node in place of `node.apply`.
 watcher: Callable[[Node, Any, Sequence[Any]], Sequence[Any]] | None = None
+# Each is told `accumulated(leaf)` when a leaf's `grad` is updated, and `finished(retain_graph)` when
+# an outermost `backward()` ends. Unlike hooks, they leave a pass that `compile` can record whole.
+observers: list[Any] = []
 
 
 class _Running(threading.local):
@@ -167,6 +170,8 @@ class Pass:
             accumulate_into(leaf, grad, is_unshared)
             for hook in list(hooks.after_accumulate.values()) if hooks else ():
                 hook(leaf)
+            for observer in observers:
+                observer.accumulated(leaf)
         return None if hooks is None else _after(node, grad, ())
 
     def _on_gradient(self, hooks: Hooks, grad: Any) -> Any:
