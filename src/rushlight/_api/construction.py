@@ -24,6 +24,7 @@ from rushlight._ops.creation.factories import check_options
 __all__ = ["as_tensor", "asarray", "frombuffer", "tensor"]
 
 _NUMBERS = {bool: False, int: 0, float: 0.0, complex: 0j}
+_NUMBER_TYPES = frozenset(_NUMBERS)
 
 
 def _is_sequence(item: Any) -> bool:
@@ -41,13 +42,14 @@ def _flatten(data: Any) -> tuple[list[int], list[Any], set[type]]:
 
     It goes a level at a time, so that the loops over the items all run inside builtins.
     """
-    shape: list[int] = []
-    level = [data]
+    shape, level = ([len(data)], data) if type(data) is list else ([], [data])
     while True:
         kinds = set(map(type, level))
-        if kinds <= _NUMBERS.keys() or _are_like_arrays(level, kinds):
+        if kinds <= _NUMBER_TYPES:
             return shape, level, kinds
         if not kinds <= {list, tuple}:
+            if _are_like_arrays(level, kinds):
+                return shape, level, kinds
             nested = set(map(_is_sequence, level))
             if nested == {False}:
                 return shape, level, kinds
@@ -108,12 +110,20 @@ def _pack(leaves: list[Any], dtype: DType) -> np.ndarray:
         raise kind(f"value cannot be converted to type {dtype} without overflow: {error}") from None
 
 
+@functools.lru_cache(256)
+def _spec(shape: tuple[int, ...], dtype: DType, on_cpu: bool) -> Spec:
+    """Keeps recent specs alive: making one again costs more than converting a short list."""
+    return Spec(shape, dtype, CPU if on_cpu else devices.META)
+
+
 def _from_python(data: Any, dtype: DType | None, device: Device) -> Tensor:
     if isinstance(data, (str, bytes)):
         raise TypeError(f"invalid data type {type(data).__name__!r}")
     shape, leaves, kinds = _flatten(data)
-    if kinds <= _NUMBERS.keys():
-        dtype = dtype or _common_dtype([_NUMBERS[kind] for kind in kinds])
+    if kinds <= _NUMBER_TYPES:
+        # The last of the types in `_NUMBERS` decides.
+        examples = [example for kind, example in _NUMBERS.items() if kind in kinds] or [0.0]
+        dtype = dtype or dtypes.of_number(examples[-1])
         array = _pack(leaves, dtype).reshape(shape)
     elif _are_like_arrays(leaves, kinds):
         dtype = dtype or _common_dtype(leaves)
@@ -125,7 +135,7 @@ def _from_python(data: Any, dtype: DType | None, device: Device) -> Tensor:
     else:
         dtype = dtype or _common_dtype(leaves)
         array = _pack(list(map(_as_number, leaves)), dtype).reshape(shape)
-    result = wrap(array if device is CPU else None, Spec(array.shape, dtype, device))
+    result = wrap(array if device is CPU else None, _spec(array.shape, dtype, device is CPU))
     return result.clone() if special and local.transforms else result
 
 

@@ -16,6 +16,7 @@ from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, method
 from rushlight._ops.indexing.advanced import MASK_DTYPES, index, index_put_
 from rushlight._ops.shapes.slices import select, slice_of
+from rushlight._ops.shapes.views import unsqueeze
 
 _BASIC = frozenset({int, slice, bool, type(None), type(...)})
 _LONGEST_LIST_AS_TUPLE = 31
@@ -78,37 +79,45 @@ def _sliced(self: Tensor, dim: int, part: slice) -> Tensor:
 
 def _apply_basic(self: Tensor, key: Any) -> tuple[Tensor, tuple[Tensor | None, ...]]:
     """Return the view that the basic indices give, and the tensors to index that with."""
-    items = [x if type(x) in _BASIC else _normalised(x, self) for x in _items(key)]
-    unnamed = self._spec.ndim - sum(map(_dims_taken, items))
+    items = key if type(key) is tuple else _items(key)
+    unnamed = self._spec.ndim
+    for item in items:
+        kind = type(item)
+        if kind is int or kind is slice:
+            unnamed -= 1
+        elif kind not in _BASIC:
+            items = [x if type(x) in _BASIC else _normalised(x, self) for x in items]
+            unnamed = self._spec.ndim - sum(map(_dims_taken, items))
+            break
     if unnamed < 0:
         raise IndexError(f"too many indices for tensor of dimension {self.ndim}")
-    indices: list[Tensor | None] = []
+    indices: tuple[Tensor | None, ...] = ()
     dim = covered = 0  # `covered` counts the dimensions that `indices` accounts for.
     for item in items:
         kind = type(item)
         if kind is int:
-            self = select.call(self, dim, item)
+            self = select.code.boxed(self, dim, item)
         elif kind is slice:
             if item.start is not None or item.stop is not None or item.step is not None:
                 self = _sliced(self, dim, item)
             dim += 1
         elif item is None:
-            self, dim = self.unsqueeze(dim), dim + 1
+            self, dim = unsqueeze.code.boxed(self, dim), dim + 1
         elif item is ...:
             dim, unnamed = dim + unnamed, 0
         else:
             if kind is bool:
                 self, item = self.unsqueeze(dim), self.new_zeros(int(item), dtype=dtypes.int64)
-            indices += [None] * (dim - covered) + [item]
+            indices += (None,) * (dim - covered) + (item,)
             dim = covered = dim + _dims_taken(item)
-    return self, tuple(indices)
+    return self, indices
 
 
 @method
 def __getitem__(self: Tensor, key: Any) -> Tensor:
     kind = type(key)
     if kind is int:
-        return select.call(self, 0, key)
+        return select.code.boxed(self, 0, key)
     if kind is slice:
         return _sliced(self, 0, key)
     view, indices = _apply_basic(self, key)
@@ -124,7 +133,9 @@ def __setitem__(self: Tensor, key: Any, value: Any) -> None:
     if key is False:
         return
     key = None if key is True else key
-    view, indices = (select.call(self, 0, key), ()) if type(key) is int else _apply_basic(self, key)
+    view, indices = (
+        (select.code.boxed(self, 0, key), ()) if type(key) is int else _apply_basic(self, key)
+    )
     if not isinstance(value, Tensor):
         if not indices:
             view.fill_(value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import struct
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ _FEW = 1024  # For fewer words than this, the checks in NumPy's `integers` cost 
 # PyTorch's state: seed, words left, seeded, position, the words as 64 bits each, then the cached
 # normal between two unused doubles, its validity, and a cache of floats that is never used.
 _STATE = struct.Struct(f"<QiiQ{_WORDS}Qdddi4xf?3x")
+# Set by the capture layer: fills an array from the stream natively, or returns False.
+fill_words: Callable[[np.random.MT19937, np.ndarray], bool] | None = None
 
 
 class Generator:
@@ -43,13 +46,19 @@ class Generator:
         """Draw 32-bit words. For array kernels, which run in program order."""
         if count < _FEW:
             return self._bits.random_raw(count).astype(np.uint32)
-        return self.stream.integers(1 << 32, size=count, dtype=np.uint32)
+        return self._many_words(count, np.uint32)
 
     def double_words(self, count: int) -> np.ndarray:
         """Draw 64-bit words, each from two of the stream with the high half first."""
         if count < _FEW // 4:
             return self.words(2 * count).astype(">u4").view(">u8").astype(np.uint64)
-        return self.stream.integers(1 << 64, size=count, dtype=np.uint64)
+        return self._many_words(count, np.uint64)
+
+    def _many_words(self, count: int, dtype: Any) -> np.ndarray:
+        words = np.empty(count, dtype)
+        if fill_words is not None and fill_words(self._bits, words):
+            return words
+        return self.stream.integers(1 << 8 * words.itemsize, size=count, dtype=dtype)
 
     def manual_seed(self, seed: int) -> Generator:
         seed = int(seed)
@@ -96,10 +105,10 @@ class Generator:
         return Generator(self.device).set_state(self.get_state())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Generator, (str(self.device),), self.get_state()
+        return Generator, (self.device,), (self._seed, None, self.get_state())
 
-    def __setstate__(self, state: Tensor) -> None:
-        self.set_state(state)
+    def __setstate__(self, state: tuple[int, None, Tensor]) -> None:
+        self.set_state(state[2])  # It holds the seed too. The None is a CUDA generator's offset.
 
 
 default_generator = Generator()

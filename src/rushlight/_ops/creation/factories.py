@@ -13,6 +13,7 @@ from rushlight._core import devices, dtypes
 from rushlight._core.devices import Device, MemoryFormat
 from rushlight._core.dtypes import DType
 from rushlight._core.spec import Spec
+from rushlight._core.state import local, special
 from rushlight._core.storage import allocate
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, primitive
@@ -70,10 +71,6 @@ for _op in (empty, empty_dense):
     _op.lowering(lambda result, *_: loops.NOTHING)
 
 
-def _keywords(options: Sequence[Any]) -> dict[str, Any]:
-    return dict(zip(("dtype", "layout", "device", "pin_memory"), options))
-
-
 @composite(
     f"empty_strided(SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor",
     samples=lambda make: [([2, 3], [1, 2]), ([2, 2], [5, 2])],
@@ -85,8 +82,8 @@ def empty_strided(size: Shape, stride: Shape, *options: Any) -> Tensor:
         raise RuntimeError(f"strides {list(stride)} do not fit size {list(size)}")
     geometry = Spec(size, dtypes.uint8, strides=stride)
     if geometry.dense:
-        return empty_dense(size, stride, **_keywords(options))
-    return empty([geometry.span], **_keywords(options)).as_strided(size, stride).detach()
+        return empty_dense.code.boxed(size, stride, *options)
+    return empty.code.boxed((geometry.span,), *options, None).as_strided(size, stride).detach()
 
 
 def as_element(value: Any, dtype: DType) -> Any:
@@ -119,9 +116,12 @@ def full(size: Shape, fill_value: Any, dtype: DType | None, *options: Any) -> Sp
 
 @full.kernel_factory
 def _fill(result: Spec, *_: Any) -> Any:
+    is_builtin = result.dtype.numpy.isbuiltin == 1
+
     def run(size: Shape, fill_value: Any, *_: Any) -> np.ndarray:
         array = allocate(result)
-        plain = result.dtype is dtypes.float32 and type(fill_value) is not complex
+        plain = fill_value in (0, 1) or result.dtype is dtypes.float32
+        plain = plain and type(fill_value) is not complex and is_builtin
         array[...] = fill_value if plain else as_element(fill_value, result.dtype)
         return array
 
@@ -133,8 +133,17 @@ def _lower_full(result: loops.Operand, size: Shape, fill_value: Any, *_: Any) ->
     return [loops.assign(result, loops.read(fill_value, result.shape, result.dtype))]
 
 
-def _inherit(self: Tensor, dtype: Any, layout: Any, device: Any, pin_memory: Any) -> dict[str, Any]:
-    return _keywords((dtype or self._spec.dtype, layout, device or self._spec.device, pin_memory))
+def _inherit(
+    self: Tensor, dtype: Any, layout: Any, device: Any, pin_memory: Any
+) -> tuple[Any, ...]:
+    return dtype or self._spec.dtype, layout, device or self._spec.device, pin_memory
+
+
+def _new_full(self: Tensor, size: Shape, value: Any, *options: Any) -> Tensor:
+    """`new_full`, as a call only under a transform, whose batch the result must inherit."""
+    if special and local.transforms:
+        return new_full.code.boxed(self, size, value, *options)
+    return full.code.boxed(size, value, *_inherit(self, *options))
 
 
 @composite(
@@ -145,7 +154,7 @@ def _inherit(self: Tensor, dtype: Any, layout: Any, device: Any, pin_memory: Any
 )
 def new_empty(self: Tensor, size: Shape, *options: Any) -> Tensor:
     """Return an uninitialised tensor with this one's dtype and device."""
-    return empty(size, **_inherit(self, *options))
+    return empty.code.boxed(size, *_inherit(self, *options), None)
 
 
 @composite(
@@ -156,7 +165,7 @@ def new_empty(self: Tensor, size: Shape, *options: Any) -> Tensor:
 )
 def new_empty_strided(self: Tensor, size: Shape, stride: Shape, *options: Any) -> Tensor:
     """Return an uninitialised tensor with the given strides, and this one's dtype and device."""
-    return empty_strided(size, stride, **_inherit(self, *options))
+    return empty_strided.body(size, stride, *_inherit(self, *options))
 
 
 @composite(
@@ -166,7 +175,7 @@ def new_empty_strided(self: Tensor, size: Shape, stride: Shape, *options: Any) -
 )
 def new_full(self: Tensor, size: Shape, fill_value: Any, *options: Any) -> Tensor:
     """Return a tensor of `fill_value` with this one's dtype and device."""
-    return full(size, fill_value, **_inherit(self, *options))
+    return full.code.boxed(size, fill_value, *_inherit(self, *options))
 
 
 @composite(
@@ -177,8 +186,12 @@ def new_full(self: Tensor, size: Shape, fill_value: Any, *options: Any) -> Tenso
 )
 def empty_like(self: Tensor, *options: Any) -> Tensor:
     """Return an uninitialised tensor with the shape, dtype and layout of `input`."""
-    spec = self._spec.like(None, options[4])
-    return self.new_empty_strided(spec.shape, spec.strides, **_keywords(options))
+    spec = self._spec
+    if options[4] is not None or not spec.dense:
+        spec = spec.like(None, options[4])
+    if special and local.transforms:
+        return new_empty_strided.code.boxed(self, spec.shape, spec.strides, *options[:4])
+    return empty_dense.code.boxed(spec.shape, spec.strides, *_inherit(self, *options[:4]))
 
 
 @composite(
@@ -191,7 +204,7 @@ def full_like(self: Tensor, fill_value: Any, *options: Any) -> Tensor:
     """Return a tensor of `fill_value` with the shape, dtype and layout of `input`."""
     memory_format: MemoryFormat | None = options[4]
     if self._spec.contiguous and memory_format is None:
-        return self.new_full(self._spec.shape, fill_value, **_keywords(options))
+        return _new_full(self, self._spec.shape, fill_value, *options[:4])
     return empty_like.body(self, *options).fill_(fill_value)
 
 
@@ -203,7 +216,7 @@ def _declare_constant(name: str, value: int) -> None:
         return full_like.body(self, value, *options)
 
     def new(self: Tensor, size: Shape, *options: Any) -> Tensor:
-        return self.new_full(size, value, **_keywords(options))
+        return _new_full(self, size, value, *options)
 
     of_size.__doc__ = f"Return a tensor of {name}."
     like.__doc__ = f"Return {name} with the shape, dtype and layout of `input`."
