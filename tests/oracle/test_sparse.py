@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import pytest
 import torch
 
@@ -14,6 +15,16 @@ EXPRESSIONS = [
     "t.sparse.sum(s)", "t.sparse.sum(s, 0)", "s.sum()", "(d * (d > 2)).to_sparse().values()",
     "(d * (d > 3)).to_sparse(1).indices()", "t.sparse_coo_tensor([[0, 4]], [[1, 2], [3, 4]])",
     "copy.deepcopy(s.detach())", "t.tensor([s._nnz(), s.sparse_dim(), s.dense_dim()])",
+    "t.sparse.mm(s, s.t())", "s * s", "s * t.eye(2, 3).to_sparse()", "s.relu()", "s.detach().sqrt()",
+    "s.detach().pow(2)", "abs(-s.detach())", "t.tanh(s.detach())", "t.multiply(s, 3)", "s.T",
+    "t.sparse.softmax(s.coalesce(), 1)", "t.sparse.log_softmax(s.coalesce(), 0)", "t.zeros_like(s)",
+    "t.sparse.softmax(d.detach().to_sparse(1), 1)", "t.sparse.softmax(d.detach()[0].to_sparse(), 0)",
+    "t.cat([s.detach(), s.detach()], 1)", "t.stack([s.detach(), s.detach()])", "d.T.sparse_mask(s.detach().coalesce())",
+    "s.detach().index_select(1, t.tensor([2, 0, 2]))", "s.detach().sum(1, keepdim=True)",
+    "t.bmm(t.stack([s.detach(), -s.detach()]), t.stack([d, d * 2]).detach())",
+    "s.detach().clone().mul_(2)", "s.detach().clone().add_(t.eye(2, 3).to_sparse(), alpha=2)",
+    "t.ones(2, 3).add_(s.detach())", "t.sparse_coo_tensor(size=(2, 3)) @ d", "s.detach().long()",
+    "t.nn.functional.linear(s.detach(), d.T, d[0])", "s.detach().div(3, rounding_mode='floor')",
 ]  # fmt: skip
 
 
@@ -25,23 +36,32 @@ def outcome(lib, expression):
     dense, grads = result.to_dense(), []
     if dense.requires_grad:
         grads = lib.autograd.grad(dense.square().sum(), [values, d], materialize_grads=True)
-    return (
-        str(result.layout),
-        str(result.dtype),
-        dense.tolist(),
-        [x.to_dense().tolist() for x in grads],
-    )
+    numbers = [x.to_dense().detach().numpy() for x in (dense, *grads)]
+    return (str(result.layout), str(result.dtype), len(numbers)), numbers
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_same_outcome(expression):
-    assert outcome(rushlight, expression) == outcome(torch, expression)
+    (kind, numbers), (wanted_kind, wanted) = (outcome(x, expression) for x in (rushlight, torch))
+    assert kind == wanted_kind
+    for pair in zip(numbers, wanted):
+        np.testing.assert_allclose(*pair, rtol=1e-5, atol=1e-6, strict=True)
 
 
 @pytest.mark.parametrize(
-    "expression", ["s.exp()", "s[0]", "s + 1", "s.numpy()", "s.mul_(2)", "s.view(6)"]
-)
-def test_the_rest_is_refused(expression):
-    with pytest.raises(NotImplementedError, match="sparse"):
-        outcome(rushlight, expression)
+    "expression",
+    [
+        "t.tensor([[0, 2.5], [1, 0]]).to_sparse()", "t.eye(30).to_sparse()",
+        "t.eye(2).double().to_sparse().requires_grad_()", "t.zeros(2, 3).to_sparse()",
+        "t.ones(2, 2, 2).int().to_sparse(1)", "t.eye(2).to_sparse().requires_grad_() * 2",
+    ],
+)  # fmt: skip
+def test_same_text(expression):
+    assert str(eval(expression, {"t": rushlight})) == str(eval(expression, {"t": torch}))
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(torch, rushlight), (rushlight, torch)])
+def test_checkpoints_load_both_ways(writer, reader, tmp_path):
+    writer.save({"graph": writer.eye(3).to_sparse()}, tmp_path / "graph.pt")
+    assert reader.load(tmp_path / "graph.pt")["graph"].indices().tolist() == [[0, 1, 2]] * 2

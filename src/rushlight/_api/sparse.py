@@ -6,28 +6,45 @@ gradients flow to the values, and `compile` needs to know nothing about it.
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from rushlight._api import printing
 from rushlight._api.construction import as_tensor
-from rushlight._core import devices, dtypes
-from rushlight._core.arguments import NUMBERS
+from rushlight._core import devices, dtypes, registry
 from rushlight._core.overloads import aten
-from rushlight._core.spec import wrap_dim, wrap_dims
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, method
 from rushlight._ops.indexing.advanced import unravel
 from rushlight._ops.indexing.along import check_bounds
 
-__all__ = ["dsmm", "sparse_coo_tensor", "spmm"]
+__all__ = ["sparse_bsc", "sparse_bsr", "sparse_coo_tensor", "sparse_csc", "sparse_csr"]
+
+# Libraries compare a tensor's layout with these. No tensor has one.
+sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
+    devices.Layout(f"sparse_{name}") for name in ("csr", "csc", "bsr", "bsc")
+)
+# What each operator does with a sparse operand. `sparse_operations.py` fills it.
+handlers: dict[str, Callable[..., Any]] = {}
 
 
-def _refuse(what: Any) -> NoReturn:
+def refuse(what: Any) -> NoReturn:
     raise NotImplementedError(f"{what} is not supported for sparse tensors; call to_dense() first")
 
 
-def _of_values(name: str) -> Callable[..., Any]:
+def flattened(places: Tensor, sizes: Sequence[int]) -> Tensor:
+    """Return one number for each column of coordinates, which sorts as the columns do."""
+    if math.prod(sizes[: len(places)]) >= 1 << 63:
+        raise RuntimeError(f"a sparse tensor of size {list(sizes)} has too many places to number")
+    flat = places.new_zeros(places.shape[1])
+    for size, row in zip(sizes, places):
+        flat = flat * size + row
+    return flat
+
+
+def of_values(name: str) -> Callable[..., Any]:
     """Return a method that applies the method `name` to the values, which must keep zeros zero."""
 
     def apply(self: SparseTensor, *args: Any, **kwargs: Any) -> Tensor:
@@ -55,9 +72,22 @@ class SparseTensor(Tensor):
         places = self._places.to(values.device)
         return SparseTensor(places, values, self.shape, self._is_coalesced)
 
+    def _become(self, other: SparseTensor) -> SparseTensor:
+        """Take the places and values of `other`. A leaf that requires grad stays one."""
+        values, is_trained = other._stored, self.is_leaf and self.requires_grad
+        if is_trained and local.grad_enabled:
+            raise RuntimeError("a leaf that requires grad is being used in an in-place operation")
+        grad = self.grad if is_trained else None
+        self._set_spec(other._spec)
+        self._places, self._is_coalesced = other._places, other._is_coalesced
+        self._stored = values.detach().requires_grad_() if is_trained else values
+        self.grad = grad
+        return self
+
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        handler = _HANDLERS.get(getattr(func, "__name__", ""))
+        name = getattr(func, "__name__", "").partition(".")[0]
+        handler = handlers.get(registry.aliases.get(name, name))
         if handler is not None:
             return handler(*args, **(kwargs or {}))
         with local.using(subclasses_enabled=False):
@@ -65,24 +95,60 @@ class SparseTensor(Tensor):
 
     @classmethod
     def __torch_dispatch__(cls, func: Any, *_: Any) -> NoReturn:
-        _refuse(func)
+        refuse(func)
 
-    to, detach, clone = _of_values("to"), _of_values("detach"), _of_values("clone")
-    numpy = tolist = data_ptr = untyped_storage = lambda self, **_: _refuse("reading the memory")
+    to, detach, detach_ = of_values("to"), of_values("detach"), of_values("detach_")
+    requires_grad_ = of_values("requires_grad_")
+    numpy = tolist = data_ptr = untyped_storage = lambda self, **_: refuse("reading the memory")
+    register_hook = retain_grad = lambda self, *_: refuse("a hook")
 
-    @property  # type: ignore[misc]
-    def requires_grad(self) -> bool:
-        return self._stored.requires_grad
+    def clone(self, *, memory_format: Any = None) -> SparseTensor:
+        """Return a copy."""
+        values = self._stored.clone()
+        return SparseTensor(self._places.clone(), values, self.shape, self._is_coalesced)
 
-    def requires_grad_(self, requires_grad: bool = True) -> Tensor:
-        self._stored.requires_grad_(requires_grad)
-        return self
+    # Its place in the autograd graph is that of its values.
 
-    @property  # type: ignore[misc]
-    def grad(self) -> Tensor | None:
-        return None if self._stored.grad is None else self._with(self._stored.grad)
+    requires_grad = property(lambda self: self._stored.requires_grad, requires_grad_)  # type: ignore[assignment]
+    grad_fn = property(lambda self: self._stored.grad_fn)  # type: ignore[assignment]
+    is_leaf = property(lambda self: self._stored.is_leaf)  # type: ignore[assignment]
+
+    @property
+    def data(self) -> Tensor:
+        """The same values, outside autograd."""
+        return self._with(self._stored.data)
+
+    @data.setter
+    def data(self, other: SparseTensor) -> None:
+        if not other.is_sparse:
+            refuse("setting data to a strided tensor")
+        with local.using(grad_enabled=False):
+            self._become(other.detach())
+
+    @property
+    def grad(self) -> Any:
+        """The gradient at the stored places."""
+        if self._stored.grad is None:
+            return None
+        grad = self._with(self._stored.grad)
+        if self._is_coalesced:
+            return grad
+        # Each value at a repeated place has the whole gradient of that place.
+        grad, repeats = grad.coalesce(), self._with(aten.ones_like(self._stored)).coalesce()
+        return grad._with(grad._stored / repeats._stored)
+
+    @grad.setter
+    def grad(self, grad: Any) -> None:
+        self._stored.grad = None if grad is None else values_at(grad, self).to(self.dtype)
+
+    def backward(self, gradient: Any = None, *args: Any, **kwargs: Any) -> None:
+        """Run a backward pass from the stored places."""
+        if gradient is None:
+            return self.to_dense().backward(None, *args, **kwargs)
+        return self._stored.backward(values_at(gradient, self), *args, **kwargs)
 
     def sparse_dim(self) -> int:
+        """Return the number of leading dimensions that coordinates index."""
         return len(self._places)
 
     def _nnz(self) -> int:
@@ -93,6 +159,10 @@ class SparseTensor(Tensor):
 
     def _values(self) -> Tensor:
         return self._stored.detach()
+
+    def _coalesced_(self, coalesced: bool) -> Tensor:
+        self._is_coalesced = coalesced
+        return self
 
     def is_coalesced(self) -> bool:
         """Return whether the places are known to be sorted and distinct."""
@@ -113,34 +183,75 @@ class SparseTensor(Tensor):
         """Return the same tensor with its places sorted, and those that repeat summed."""
         if self._is_coalesced:
             return self
-        sizes, flat = self.shape[: self.sparse_dim()], self._places.new_zeros(self._nnz())
-        for size, row in zip(sizes, self._places):
-            flat = flat * size + row
-        distinct, inverse = flat.unique(return_inverse=True)
+        distinct, inverse = flattened(self._places, self.shape).unique(return_inverse=True)
         values = self._stored.new_zeros((len(distinct), *self._stored.shape[1:]))
-        values.index_add_(0, inverse, self._stored)
-        return SparseTensor(aten.stack(unravel(distinct, sizes)), values, self.shape, True)
+        places = aten.stack(unravel(distinct, self.shape[: self.sparse_dim()]))
+        return SparseTensor(places, values.index_add_(0, inverse, self._stored), self.shape, True)
 
     def to_dense(self, dtype: Any = None) -> Tensor:
+        """Return a strided tensor with the same elements."""
         dense = self._stored.new_zeros(self.shape)
         return dense.index_put_(self._places.unbind(), self._stored, True).to(dtype)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return SparseTensor, (self._places, self._stored, tuple(self.shape), self._is_coalesced)
+        from rushlight._api.pickling import _rebuild_sparse_tensor  # It imports this module.
+
+        parts = self._places, self._values(), self.shape, self._is_coalesced
+        return _rebuild_sparse_tensor, (self.layout, parts)
 
     def __deepcopy__(self, memo: Any) -> Tensor:
-        return self._with(self._stored.__deepcopy__(memo))
+        result = self._with(self._stored)
+        vars(result).update(copy.deepcopy(vars(self), memo))
+        return result
 
     def __repr__(self) -> str:
-        return (
-            f"tensor(indices={self._places!r},\n       values={self._stored!r},\n"
-            f"       size={tuple(self.shape)}, nnz={self._nnz()}, layout={self.layout})"
+        indices, values = _part("indices", self._places), _part("values", self._stored)
+        notes = [f"size={tuple(self.shape)}", f"nnz={self._nnz()}"]
+        notes += printing._annotations(self._stored.new_empty(1), not self.is_meta)
+        notes += [f"layout={self.layout}"]
+        if self.requires_grad:
+            notes += printing._annotations(self._stored, True)[-1:]
+        lines = [f"tensor({indices}", values, notes[0]]
+        for note in notes[1:]:
+            if len(lines[-1]) + len(note) + 9 > printing.options.linewidth:
+                lines.append(note)
+            else:
+                lines[-1] += f", {note}"
+        return ",\n       ".join(lines) + ")"
+
+
+def _part(name: str, tensor: Tensor) -> str:
+    head = f"{name}=tensor("
+    if tensor.is_meta or not tensor.numel():
+        return f"{head}{'...' if tensor.is_meta else '[]'}, size={tuple(tensor.shape)})"
+    layout = printing._Layout(printing.values_of(tensor, "printing"))
+    return f"{head}{layout.text(layout.array, len('tensor(') + len(head))})"
+
+
+def values_at(source: Any, mask: SparseTensor) -> Tensor:
+    """Return the elements of `source`, which may be sparse, at each stored place of `mask`."""
+    if not source.is_sparse:
+        return source.expand(mask.shape)[mask._places.unbind()]
+    check_alike(source, mask)
+    source, wanted = source.coalesce(), flattened(mask._places, mask.shape)
+    stored = flattened(source._places, source.shape)
+    at = aten.searchsorted(stored, wanted)
+    # One more value, a zero, stands for every place that is not stored.
+    at = aten.where(aten.cat([stored, stored.new_full((1,), -1)])[at] == wanted, at, len(stored))
+    return aten.cat([source._stored, source._stored.new_zeros((1, *source._stored.shape[1:]))])[at]
+
+
+def check_alike(left: Tensor, right: Tensor) -> None:
+    if (left.shape, left.sparse_dim()) != (right.shape, right.sparse_dim()):
+        raise RuntimeError(
+            f"sparse operands must have the same size and sparse_dim, got {list(left.shape)} with "
+            f"{left.sparse_dim()} and {list(right.shape)} with {right.sparse_dim()}"
         )
 
 
 def sparse_coo_tensor(
-    indices: Any,
-    values: Any,
+    indices: Any = None,
+    values: Any = None,
     size: Sequence[int] | None = None,
     *,
     dtype: Any = None,
@@ -149,9 +260,16 @@ def sparse_coo_tensor(
     check_invariants: bool | None = None,
     is_coalesced: bool | None = None,
 ) -> Tensor:
-    """Return a sparse tensor with each value at its column of `indices`, which are checked."""
+    """Return a sparse tensor with each value at its column of `indices`, which are always checked.
+
+    Given only a size, it has no values.
+    """
+    if values is None:
+        size = indices if size is None else size
+        indices, values = aten.empty((len(size), 0)), aten.empty(0)
     stored = as_tensor(values, dtype, device)
     places = as_tensor(indices, dtypes.int64, stored.device)
+    stored = stored if stored.ndim or places.ndim != 2 else stored.reshape(1)
     if places.ndim != 2 or not len(places) or stored.shape[:1] != places.shape[1:]:
         raise RuntimeError(
             f"indices must be sparse_dim x nnz, and values must have nnz rows: "
@@ -160,12 +278,15 @@ def sparse_coo_tensor(
     if size is None:
         extent = (places.amax(1) + 1).tolist() if places.numel() else [0] * len(places)
         size = (*extent, *stored.shape[1:])
-    if len(size) < len(places) or tuple(size[len(places) :]) != stored.shape[1:]:
+    size = tuple(map(int, size))
+    if len(size) < len(places) or size[len(places) :] != stored.shape[1:] or min(size) < 0:
         raise RuntimeError(f"size {list(size)} does not fit values of shape {list(stored.shape)}")
     for dim, row in enumerate(places):
         check_bounds(row, dim, size[dim], is_index_error=False)
     if requires_grad and not stored.requires_grad:
         stored = stored.detach().requires_grad_()
+    elif not stored.requires_grad or not local.grad_enabled:
+        stored = stored.detach()  # So that `requires_grad_` leaves the caller's tensor alone.
     return SparseTensor(places, stored, size, bool(is_coalesced) or len(stored) < 2)
 
 
@@ -173,7 +294,7 @@ def sparse_coo_tensor(
 def to_sparse(self: Tensor, sparse_dim: int | None = None, *, layout: Any = None) -> Tensor:
     """Return the elements that are not zero as a sparse tensor, with `sparse_dim` coordinates."""
     if layout not in (None, devices.sparse_coo):
-        raise NotImplementedError(f"layout {layout} is not supported")
+        raise NotImplementedError(f"layout {layout} is not supported; use torch.sparse_coo")
     if self.is_sparse and sparse_dim in (None, self.sparse_dim()):
         return self
     count = self.ndim if sparse_dim is None else sparse_dim
@@ -190,93 +311,16 @@ def to_dense(self: Tensor, dtype: Any = None) -> Tensor:
     return self.to(dtype)
 
 
+@method
+def sparse_mask(self: Tensor, mask: SparseTensor) -> Tensor:
+    """Return this tensor's elements at the stored places of `mask`, as a sparse tensor."""
+    if not mask.is_sparse or mask.shape != self.shape:
+        raise RuntimeError(f"mask must be sparse and of size {list(self.shape)}, got {mask._spec}")
+    return mask._with(values_at(self, mask))
+
+
 Tensor.to_sparse_coo = to_sparse  # type: ignore[attr-defined]
+Tensor.to_sparse_csr = lambda self: to_sparse(self, layout=sparse_csr)  # type: ignore[attr-defined]
+Tensor.to_sparse_csc = lambda self: to_sparse(self, layout=sparse_csc)  # type: ignore[attr-defined]
 Tensor.sparse_dim = lambda self: 0  # type: ignore[attr-defined]
 Tensor.dense_dim = lambda self: self.ndim - self.sparse_dim()  # type: ignore[attr-defined]
-
-
-def transpose(self: Any, dim0: int = 0, dim1: int = -1) -> Tensor:
-    order = list(range(self.ndim))
-    first, second = wrap_dim(dim0, self.ndim), wrap_dim(dim1, self.ndim)
-    if max(first, second) >= self.sparse_dim():
-        _refuse("transposing a dense dimension")
-    order[first], order[second] = second, first
-    places = self._places[order[: self.sparse_dim()]]
-    return SparseTensor(places, self._stored, [self.shape[dim] for dim in order])
-
-
-def spmm(left: Tensor, right: Tensor) -> Tensor:
-    """Return the product of two matrices, or of a matrix and a vector. One may be sparse."""
-    if not left.is_sparse:
-        return spmm(transpose(right), left.t()).t() if right.is_sparse else left @ right
-    if right.is_sparse or left.sparse_dim() != 2 or left.ndim != 2 or right.ndim not in (1, 2):
-        _refuse("this product")
-    if left.shape[1] != len(right) or left.dtype is not right.dtype:
-        raise RuntimeError(f"cannot multiply a sparse {left._spec} by {right._spec}")
-    rows, columns = left._places
-    terms = right.index_select(0, columns) * left._stored.view(-1, *[1] * (right.ndim - 1))
-    return right.new_zeros((len(left), *right.shape[1:])).index_add_(0, rows, terms)
-
-
-dsmm = spmm
-
-
-def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
-    """Return `beta * input + alpha * (mat1 @ mat2)`, where a factor may be sparse."""
-    product = spmm(mat1, mat2) * alpha
-    return product.add(input, alpha=beta) if beta else product
-
-
-def total(input: Any, dim: Any = None, dtype: Any = None) -> Tensor:
-    """Sum a sparse tensor. The result is sparse if any sparse dimension is left."""
-    dims = wrap_dims([dim] if isinstance(dim, int) else dim or range(input.ndim), input.ndim)
-    count = input.sparse_dim()
-    kept, dense = [d for d in range(count) if d not in dims], [d for d in dims if d >= count]
-    values = input._stored.unsqueeze(-1).sum([*(d - count + 1 for d in dense), -1], dtype=dtype)
-    if not kept:
-        return values.sum(0, dtype=dtype)
-    size = [size for at, size in enumerate(input.shape) if at not in dims]
-    return SparseTensor(input._places[kept], values, size).coalesce()
-
-
-def _add(left: Any, right: Any, alpha: Any = 1) -> Tensor:
-    if not (isinstance(left, Tensor) and isinstance(right, Tensor) and right.is_sparse):
-        _refuse("adding anything but a sparse tensor")
-    if not left.is_sparse:
-        return left.add(right.to_dense(), alpha=alpha)
-    if (left.shape, left.sparse_dim()) != (right.shape, right.sparse_dim()):
-        raise RuntimeError(f"cannot add sparse tensors of {left.shape} and {right.shape}")
-    values = aten.cat([left._stored, right._stored if alpha == 1 else right._stored * alpha])
-    return SparseTensor(aten.cat([left._places, right._places], 1), values, left.shape).coalesce()
-
-
-def _multiply(left: Any, right: Any) -> Tensor:
-    if not getattr(left, "is_sparse", False):
-        left, right = right, left
-    if isinstance(right, Tensor) and right.ndim:
-        right = right.to_dense().expand(left.shape)[left._places.unbind()]
-    return left._with(left._stored * right)
-
-
-def _divide(left: Any, right: Any) -> Tensor:
-    if not isinstance(right, NUMBERS) and (right.is_sparse or right.ndim):
-        _refuse("dividing by anything but a number")
-    return left._with(left._stored / right)
-
-
-_HANDLERS: dict[str, Any] = {
-    name: handler
-    for names, handler in {
-        "mm mv matmul __matmul__": spmm,
-        "addmm": addmm,
-        "transpose t": transpose,
-        "sum": total,
-        "add __add__": _add,
-        "sub __sub__": lambda left, right, alpha=1: _add(left, right, -alpha),
-        "mul __mul__ __rmul__": _multiply,
-        "div __truediv__": _divide,
-        "neg __neg__": _of_values("neg"),
-        "_to_copy": _of_values("to"),
-    }.items()
-    for name in names.split()
-}

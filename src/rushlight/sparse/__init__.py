@@ -1,8 +1,19 @@
-"""Products and sums of sparse tensors in coordinate form. `torch.sparse_coo_tensor` makes them."""
+"""Functions of sparse tensors in coordinate form. `torch.sparse_coo_tensor` makes them."""
 
-from rushlight._api.sparse import addmm
-from rushlight._api.sparse import sparse_coo_tensor as FloatTensor
-from rushlight._api.sparse import spmm as mm
-from rushlight._api.sparse import total as sum
+import functools
 
-__all__ = ["FloatTensor", "addmm", "mm", "sum"]
+from rushlight._api.sparse import sparse_coo_tensor
+from rushlight._api.sparse_operations import addmm, log_softmax, softmax
+from rushlight._api.sparse_operations import spmm as mm
+from rushlight._api.sparse_operations import total as sum
+from rushlight._core import dtypes
+
+__all__ = [
+    "DoubleTensor", "FloatTensor", "LongTensor", "addmm", "log_softmax", "mm", "softmax", "sum",
+]  # fmt: skip
+
+# The older constructors, which take indices, values and a size.
+FloatTensor, DoubleTensor, LongTensor = (
+    functools.partial(sparse_coo_tensor, dtype=dtype)
+    for dtype in (dtypes.float32, dtypes.float64, dtypes.int64)
+)
