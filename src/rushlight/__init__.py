@@ -37,7 +37,9 @@ globals().update(_dtypes.BY_NAME | _dtypes.ALIASES | _api.exports)
 # Top-level names that live in a subpackage, which is imported when one is first used.
 _ELSEWHERE = {
     "compile": "compiler", "explain": "compiler", "vmap": "func", "save": "serialization",
-    "load": "serialization", "autocast": "amp", "GradScaler": "amp",
+    "load": "serialization", "autocast": "amp", "GradScaler": "amp", "cond": "export",
+    "Event": "accelerator", "Stream": "accelerator", "OutOfMemoryError": "cuda",
+    **{f"sym_{name}": "_graphs.sizes" for name in ["max", "min", "float", "int", "not", "sqrt", "ite"]},
 }  # fmt: skip
 
 

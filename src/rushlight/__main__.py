@@ -18,9 +18,19 @@ def main() -> None:
         description="Run a PyTorch program, with `import torch` giving rushlight.",
     )
     parser.add_argument("--compile", action="store_true", help="compile the whole program")
+    parser.add_argument(
+        "--inspect", metavar="FILE", help="describe a .pt, .pt2 or safetensors file"
+    )
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="a script and its arguments")
     args = parser.parse_args()
+    if args.inspect:
+        from rushlight.export._inspect import describe
+
+        try:
+            return print(describe(args.inspect))
+        except (OSError, RuntimeError) as error:
+            parser.exit(1, f"{args.inspect}: {error}\n")
     sys.argv = args.module or args.script
     if not sys.argv:
         parser.error("give a script, or -m and a module")

@@ -10,6 +10,7 @@ import numpy as np
 
 from rushlight._core import devices, dtypes
 from rushlight._core.schema import Argument
+from rushlight._core.symbolic import Unknown
 from rushlight._core.tensor import Tensor
 
 Converter = Callable[[Any], Any]
@@ -41,7 +42,7 @@ def _tensor(value: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
-    if type(value) in NUMBERS:
+    if type(value) in NUMBERS or isinstance(value, Unknown):
         return value
     if isinstance(value, np.generic) and type(value.item()) in NUMBERS:
         return value.item()
@@ -61,12 +62,12 @@ def _tensor_or_number(value: Any) -> Any:
 def _int(value: Any) -> int:
     if isinstance(value, bool):
         raise TypeError
-    return operator.index(value)
+    return value if isinstance(value, Unknown) else operator.index(value)
 
 
 def _float(value: Any) -> float:
     number = _number(value)
-    return number if isinstance(number, float) else float(number)
+    return number if isinstance(number, (float, Unknown)) else float(number)
 
 
 def _bool(value: Any) -> bool:

@@ -128,3 +128,9 @@ def resolve(value: Any, floats: Sequence[float]) -> Any:
     if type(value) is Number:
         return value.evaluate(floats)
     return tuple(resolve(item, floats) for item in value) if type(value) is tuple else value
+
+
+class Unknown:
+    """A number that a traced graph computes when it runs. Converters hand it on to the tracer."""
+
+    __slots__ = ()

@@ -1,0 +1,172 @@
+"""What the reader and the writer of `.pt2` files share: the format's codes, and the container."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+from rushlight._core import devices, dtypes, registry
+from rushlight._core.operator import Operator
+from rushlight.serialization import _files
+
+SCHEMA_VERSION = {"major": 8, "minor": 20}
+MODEL = "models/model.json"
+WEIGHTS = "data/weights/model_weights_config.json"
+CONSTANTS = "data/constants/model_constants_config.json"
+SAMPLES = "data/sample_inputs/model.pt"
+MAX_TEXT = 1 << 29
+# A member may be deflated, but not to less than this share of its size, once it is large.
+_MAX_RATIO, _SMALL = 200, 1 << 26
+
+_DTYPE_NAMES = dict(
+    enumerate(
+        [
+            "uint8",
+            "int8",
+            "int16",
+            "int32",
+            "int64",
+            "float16",
+            "float32",
+            "float64",
+            "complex32",
+            "complex64",
+            "complex128",
+            "bool",
+            "bfloat16",
+        ],
+        1,
+    )
+) | dict(
+    enumerate(
+        [
+            "uint16",
+            "float8_e4m3fn",
+            "float8_e5m2",
+            "float8_e4m3fnuz",
+            "float8_e5m2fnuz",
+            "float8_e8m0fnu",
+            "uint32",
+            "uint64",
+        ],
+        28,
+    )
+)
+# For each kind of argument that is stored as a code, the values by code.
+CODES: dict[str, dict[int, Any]] = {
+    "as_scalar_type": {
+        at: dtypes.BY_NAME[x] for at, x in _DTYPE_NAMES.items() if x in dtypes.BY_NAME
+    },
+    "as_layout": {7: devices.strided},
+    "as_memory_format": {
+        1: devices.contiguous_format,
+        2: devices.channels_last,
+        3: devices.channels_last_3d,
+        4: devices.preserve_format,
+    },
+}
+CODE_OF = {value: (kind, code) for kind, table in CODES.items() for code, value in table.items()}
+# The overloads that ATen calls something else.
+_ATEN_NAMES = {
+    "pow_.Tensor_Tensor": "pow_.Tensor", "pow_.Tensor_Scalar": "pow_.Scalar",
+    "float_power_.Tensor_Tensor": "float_power_.Tensor", "ldexp_.Tensor": "ldexp_.default",
+    "float_power_.Tensor_Scalar": "float_power_.Scalar", "floor_divide_.default": "floor_divide_.Tensor",
+    "bernoulli.float": "bernoulli.p",
+}  # fmt: skip
+_OUR_NAMES = {theirs: ours for ours, theirs in _ATEN_NAMES.items() if theirs != "bernoulli.p"} | {
+    "lift_fresh_copy.default": "clone.default", "_adaptive_avg_pool2d.default": "adaptive_avg_pool2d.default",
+    "_adaptive_avg_pool3d.default": "adaptive_avg_pool3d.default", "detach_.default": "detach.default",
+    "rsub.Scalar": "rsub.Tensor", "__and__.Tensor": "bitwise_and.Tensor", "__or__.Tensor": "bitwise_or.Tensor",
+    "__xor__.Tensor": "bitwise_xor.Tensor", "__iand__.Tensor": "bitwise_and_.Tensor", "__ior__.Tensor": "bitwise_or_.Tensor",
+    "__and__.Scalar": "bitwise_and.Tensor", "__or__.Scalar": "bitwise_or.Tensor",
+    "where.ScalarOther": "where.self", "where.ScalarSelf": "where.self", "where.Scalar": "where.self",
+    "arange.start": "arange.start_step", "_unsafe_index.Tensor": "index.Tensor",
+}  # fmt: skip
+
+
+def target_of(op: Operator) -> str:
+    name = f"{op.name}.{op.overload or 'default'}"
+    return f"torch.ops.{op.namespace}.{_ATEN_NAMES.get(name, name) if op.namespace == 'aten' else name}"
+
+
+def operator_named(target: str) -> Operator:
+    """Return the operator that a file names. Only the registry is consulted."""
+    parts = target.split(".")
+    if len(parts) == 5 and parts[:2] == ["torch", "ops"]:
+        namespace, name, overload = parts[2:]
+        if namespace == "aten":
+            name, overload = _OUR_NAMES.get(f"{name}.{overload}", f"{name}.{overload}").split(".")
+            name = registry.aliases.get(name, name)
+        overloads = registry.packet(namespace, name)
+        found = overloads.get("" if overload == "default" else overload)
+        if found is None and parts[3] in registry.aliases and overload == "default":
+            found = overloads.get("Tensor")
+        if found is not None:
+            return found
+    raise RuntimeError(f"the program calls {target[:200]!r}, which is an unknown operator")
+
+
+def write_archive(f: Any, members: Mapping[str, Any]) -> None:
+    with _files.writing(f) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(f"archive/{name}"), content)
+
+
+class Archive:
+    """The members of a zip file, by their names below its top directory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.zip = zipfile.ZipFile(file)
+        self.members = {m.filename.partition("/")[2]: m for m in self.zip.infolist()}
+        total = sum(member.file_size for member in self.members.values())
+        if total > max(_SMALL, _MAX_RATIO * _files.end_of(file)):
+            raise ValueError(f"its members claim {total} bytes, far more than it holds")
+
+    def read(self, name: str) -> bytes:
+        if name not in self.members:
+            raise ValueError(f"it has no member {name[:200]!r}")
+        return self.zip.read(self.members[name])
+
+    def json(self, name: str) -> Any:
+        if name in self.members and self.members[name].file_size > MAX_TEXT:
+            raise ValueError(f"{name} is larger than {MAX_TEXT} bytes")
+        return json.loads(self.read(name))
+
+    def fill(self, extra_files: dict[str, Any] | None, decode: bool) -> None:
+        """Put the caller's extra files into a dictionary."""
+        for name in self.members if extra_files is not None else ():
+            if name.startswith("extra/"):
+                content = self.read(name)
+                extra_files[name.removeprefix("extra/")] = content.decode() if decode else content  # type: ignore[index]
+
+
+@contextlib.contextmanager
+def reading(f: Any, what: str) -> Iterator[Archive]:
+    """Open an archive. Whatever a malformed one makes the block raise becomes one clear error."""
+    malformed = (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        SyntaxError,
+        StopIteration,
+    )
+    with _files.reading(f) as file:
+        try:
+            yield Archive(file)
+        except (
+            *malformed,
+            RecursionError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+        ) as error:
+            raise RuntimeError(
+                f"this is not {what}, or it is damaged ({type(error).__name__}: {str(error)[:300]})"
+            ) from None

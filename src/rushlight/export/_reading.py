@@ -1,0 +1,321 @@
+"""`export.load`. Nothing in a file is run: names are looked up in tables, and sizes are parsed."""
+
+from __future__ import annotations
+
+import ast
+import io
+import math
+import operator
+import pickle
+from typing import Any
+
+import numpy as np
+
+import rushlight
+from rushlight._core.devices import CPU, META, Device
+from rushlight._core.spec import Spec
+from rushlight._core.storage import Storage
+from rushlight._core.tensor import Tensor, wrap
+from rushlight._graphs import sizes
+from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.samples import Symbol
+from rushlight._graphs.source import by_position
+from rushlight.export import _format
+from rushlight.export._cond import HIGHER_ORDER
+from rushlight.export.dynamic_shapes import Dynamic, TensorInput
+from rushlight.export.exported_program import CallSpec, ExportedProgram
+from rushlight.export.graph_signature import (
+    ConstantArgument,
+    ExportGraphSignature,
+    InputKind,
+    InputSpec,
+    OutputKind,
+    OutputSpec,
+    SymIntArgument,
+    TensorArgument,
+)
+from rushlight.fx.graph_module import GraphModule
+from rushlight.nn import Parameter
+from rushlight.utils._pytree import treespec_loads
+
+_MAX_NESTING, _MAX_EXPRESSION = 16, 2000
+_PLAIN: dict[str, Any] = {
+    "as_int": operator.index,
+    "as_float": float,
+    "as_bool": bool,
+    "as_string": str,
+}
+_INPUT_KINDS = {
+    "parameter": InputKind.PARAMETER,
+    "buffer": InputKind.BUFFER,
+    "tensor_constant": InputKind.CONSTANT_TENSOR,
+}
+
+
+def _union(value: Any) -> tuple[str, Any]:
+    ((kind, content),) = value.items()
+    return kind, content
+
+
+def _hint(size: Any) -> int:
+    kind, content = _union(size)
+    return operator.index(
+        content if kind == "as_int" else (content["hint"] or {"as_int": 2})["as_int"]
+    )
+
+
+def _spec(meta: Any, device: Device) -> Spec:
+    shape, strides = (list(map(_hint, meta[field])) for field in ("sizes", "strides"))
+    if len(shape) != len(strides) or min(strides, default=0) < 0 or meta["layout"] != 7:
+        raise ValueError(
+            f"a tensor has sizes {shape}, strides {strides} and layout {meta['layout']}"
+        )
+    return Spec(shape, _format.CODES["as_scalar_type"][meta["dtype"]], device, strides)
+
+
+def _linear(tree: Any) -> tuple[str | None, int, int]:
+    """Return `(symbol, scale, offset)` for the syntax of a size that is linear in one symbol."""
+    name = tree.func.id
+    if name in ("Symbol", "Integer"):
+        value = ast.literal_eval(tree.args[0])
+        return (str(value), 1, 0) if name == "Symbol" else (None, 0, operator.index(value))
+    terms = [_linear(arg) for arg in tree.args]
+    constants = [offset for symbol, _, offset in terms if symbol is None]
+    ((symbol, scale, offset),) = [term for term in terms if term[0] is not None]
+    factor, shift = {"Add": (1, sum(constants)), "Mul": (math.prod(constants), 0)}[name]
+    return symbol, scale * factor, offset * factor + shift
+
+
+class _Symbols:
+    def __init__(self, ranges: Any) -> None:
+        self.ranges = ranges
+        self.symbols: dict[str, Symbol] = {}
+
+    def size(self, size: Any) -> int | Dynamic:
+        kind, content = _union(size)
+        if kind == "as_int":
+            return _hint(size)
+        try:
+            if len(content["expr_str"]) > _MAX_EXPRESSION:
+                raise ValueError
+            tree = ast.parse(content["expr_str"], mode="eval").body
+            name, scale, offset = _linear(tree)
+        except (AttributeError, KeyError, ValueError, MemoryError):
+            raise ValueError(f"cannot read the size {content['expr_str'][:200]!r}") from None
+        if name is None:
+            return offset
+        if not (name.isascii() and name.isidentifier()) or scale < 1:
+            raise ValueError(f"cannot read the size {content['expr_str'][:200]!r}")
+        bounds = self.ranges.get(name, {})
+        high = math.inf if bounds.get("max_val") is None else operator.index(bounds["max_val"])
+        example, low = (_hint(size) - offset) // scale, operator.index(bounds.get("min_val") or 0)
+        symbol = Symbol(name, example, low, high, name, may_narrow=True)
+        return Dynamic(self.symbols.setdefault(name, symbol), scale, offset)
+
+
+class _GraphReader:
+    def __init__(self, data: Any, depth: int = 0) -> None:
+        if depth > _MAX_NESTING:
+            raise ValueError(f"graphs are nested more than {_MAX_NESTING} deep")
+        self.data, self.depth, self.graph = data, depth, Graph()
+        self.nodes: dict[str, Node] = {}
+
+    def argument(self, arg: Any) -> Any:
+        kind, content = _union(arg)
+        if kind in _PLAIN:
+            return _PLAIN[kind](content)
+        if kind in _format.CODES:
+            return _format.CODES[kind][content]
+        if kind in ("as_optional_tensors", "as_sym_ints", "as_sym_floats", "as_sym_bools"):
+            return list(map(self.argument, content))
+        if kind[:-1] in (*_PLAIN, "as_tensor"):
+            return [self.argument({kind[:-1]: item}) for item in content]
+        if kind in ("as_sym_int", "as_sym_float", "as_sym_bool", "as_optional_tensor"):
+            return self.argument(content)
+        if kind in ("as_tensor", "as_name"):
+            return self.nodes[content if kind == "as_name" else content["name"]]
+        if kind == "as_graph":
+            return GraphModule({}, _GraphReader(content["graph"], self.depth + 1).read())
+        if kind == "as_device":
+            return CPU  # Wherever the program was exported, this is where it runs.
+        if kind == "as_complex":
+            return complex(float(content["real"]), float(content["imag"]))
+        if kind != "as_none":
+            raise ValueError(f"an argument has the unknown kind {kind!r}")
+        return None
+
+    def _define(self, name: str, node: Node) -> None:
+        self.nodes[name] = node
+        if meta := self.data["tensor_values"].get(name):
+            node.meta["val"] = wrap(None, _spec(meta, META))
+
+    def _name_results(self, node: Node, outputs: list[Any]) -> None:
+        for at, output in enumerate(outputs):
+            kind, content = _union(output)
+            name = _name_in(output)
+            if name is not None or kind == "as_tensors":
+                item = self.graph.create_node(
+                    "call_function", operator.getitem, (node, at), None, name
+                )
+                if name is None:
+                    self._name_results(item, [{"as_tensor": each} for each in content])
+                else:
+                    self._define(name, item)
+
+    def _node(self, data: Any) -> None:
+        name, outputs = data["target"], data["outputs"]
+        inputs = [
+            (each["name"], self.argument(each["arg"]), each.get("kind")) for each in data["inputs"]
+        ]
+        target: Any = sizes.FUNCTIONS.get(name) or HIGHER_ORDER.get(name)
+        args, kwargs = [value for _, value, _ in inputs], {}
+        if target is None:
+            op = _format.operator_named(name)
+            target, args = op.public, []
+            for key, value, kind in inputs:
+                declared = op.schema.arguments[len(args) : len(args) + 1]
+                if (
+                    kind != 2
+                    and not kwargs
+                    and [(a.name, a.kwarg_only) for a in declared] == [(key, False)]
+                ):
+                    args.append(value)
+                else:
+                    kwargs[key] = value
+            by_position(op, args, kwargs)
+        is_tuple = name in HIGHER_ORDER and not data.get("is_hop_single_tensor_return")
+        single = _name_in(outputs[0]) if len(outputs) == 1 and not is_tuple else None
+        node = self.graph.create_node("call_function", target, args, kwargs, single)
+        if single is not None:
+            self._define(single, node)
+        elif len(outputs) == 1 and "as_tensors" in outputs[0] and not is_tuple:
+            self._name_results(node, [{"as_tensor": each} for each in outputs[0]["as_tensors"]])
+        else:
+            self._name_results(node, outputs)
+
+    def read(self, input_names: Any = None) -> Graph:
+        for at, arg in enumerate(self.data["inputs"]):
+            name = _name_in(arg) or (input_names[at] if input_names else "constant")
+            self._define(name, self.graph.placeholder(name))
+        for node in self.data["nodes"]:
+            self._node(node)
+        outputs = tuple(map(self.argument, self.data["outputs"]))
+        self.graph.output(outputs[0] if self.data.get("is_single_tensor_return") else outputs)
+        return self.graph
+
+
+def _name_in(arg: Any) -> str | None:
+    content = _union(arg)[1]
+    return content.get("name", content.get("as_name")) if isinstance(content, dict) else None
+
+
+def _tensors(archive: _format.Archive, config: str) -> dict[str, Tensor]:
+    folder, tensors = config.rpartition("/")[0], {}
+    storages: dict[str, Storage] = {}
+    tied: dict[Any, Tensor] = {}
+    for name, entry in archive.json(config)["config"].items():
+        if entry["use_pickle"]:
+            raise RuntimeError(
+                f"{name} is stored as a pickle, which could run code, and is not loaded"
+            )
+        path, meta = entry["path_name"], entry["tensor_meta"]
+        if path not in storages:
+            content = np.frombuffer(archive.read(f"{folder}/{path}"), np.uint8).copy()
+            storages[path] = Storage(content, content.size)
+        spec, storage = _spec(meta, CPU), storages[path]
+        offset = _hint(meta["storage_offset"]) * spec.dtype.itemsize
+        if spec.numel and not 0 <= offset <= storage.nbytes - spec.nbytes:
+            raise ValueError(f"{name} does not fit in the {storage.nbytes} bytes of {path}")
+        tensor = wrap(storage.array(spec, offset), spec, storage, offset)
+        tensor = Parameter(tensor, bool(meta["requires_grad"])) if entry["is_param"] else tensor
+        tensors[name] = tied.setdefault((path, spec, offset, type(tensor)), tensor)
+    return tensors
+
+
+def _inputs(
+    reader: _GraphReader, specs: Any, symbols: _Symbols
+) -> tuple[list[InputSpec], list[Any]]:
+    found, accepted = [], []
+    for node, spec, arg in zip(
+        reader.graph.placeholders, specs, reader.data["inputs"], strict=True
+    ):
+        kind, content = _union(spec)
+        if kind in _INPUT_KINDS:
+            target, persistent = str(content[f"{kind}_name"]), content.get("persistent")
+            found.append(
+                InputSpec(_INPUT_KINDS[kind], TensorArgument(node.name), target, persistent)
+            )
+        elif kind == "user_input" and "as_tensor" in arg:
+            shape = [symbols.size(n) for n in reader.data["tensor_values"][_name_in(arg)]["sizes"]]
+            accepted.append(TensorInput.like(node.meta["val"], shape))
+            found.append(InputSpec(InputKind.USER_INPUT, TensorArgument(node.name)))
+        elif kind in ("user_input", "constant_input") and _name_in(arg) is None:
+            accepted.append(reader.argument(arg))
+            found.append(InputSpec(InputKind.USER_INPUT, ConstantArgument(node.name, accepted[-1])))
+        else:
+            raise NotImplementedError(
+                f"programs with a {kind} that is {_union(arg)[0]} cannot be loaded"
+            )
+    return found, accepted
+
+
+def _output(reader: _GraphReader, spec: Any, arg: Any) -> OutputSpec:
+    kind, content = _union(spec)
+    value, target = reader.argument(arg), content.get(kind.replace("mutation", "name"))
+    if type(value) is not Node:
+        return OutputSpec(OutputKind[kind.upper()], ConstantArgument("", value))
+    if kind == "user_input_mutation":
+        target = reader.nodes[target].name
+    named = (TensorArgument if "as_tensor" in arg else SymIntArgument)(value.name)
+    return OutputSpec(OutputKind[kind.upper()], named, target)
+
+
+def _examples(archive: _format.Archive) -> Any:
+    """Example inputs are a convenience, and are left out if only a full unpickler could read them."""
+    content = archive.read(_format.SAMPLES)
+    try:
+        return rushlight.load(io.BytesIO(content), "cpu", weights_only=True) if content else None
+    except pickle.UnpicklingError:
+        return None
+
+
+def load(
+    f: Any, *, extra_files: dict[str, Any] | None = None, expected_opset_version: Any = None
+) -> ExportedProgram:
+    """Read a `.pt2` file that rushlight or PyTorch wrote. `extra_files` is filled with its extras."""
+    with _format.reading(f, "a .pt2 archive") as archive:
+        if archive.read("archive_format") != b"pt2":
+            raise ValueError("its format is not pt2")
+        model = archive.json(_format.MODEL)
+        version = archive.read("archive_version").decode(), model["schema_version"]["major"]
+        if version != ("0", _format.SCHEMA_VERSION["major"]):
+            raise RuntimeError(
+                f"the file has archive and schema versions {version}, and only version 0 with schema version 8 can be read"
+            )
+        for name, wanted in (expected_opset_version or {}).items():
+            if model["opset_version"].get(name, wanted) != wanted:
+                raise RuntimeError(f"the file has version {model['opset_version'][name]} of {name}")
+        module = model["graph_module"]
+        specs, reader = module["signature"], _GraphReader(module["graph"])
+        graph = reader.read(
+            [_union(spec)[1].get("name", "constant") for spec in specs["input_specs"]]
+        )
+        inputs, accepted = _inputs(
+            reader, specs["input_specs"], _Symbols(model["range_constraints"])
+        )
+        outputs = zip(specs["output_specs"], module["graph"]["outputs"], strict=True)
+        call = module["module_call_graph"][0]["signature"]
+        program = ExportedProgram(
+            GraphModule({}, graph),
+            ExportGraphSignature(inputs, [_output(reader, *pair) for pair in outputs]),
+            _tensors(archive, _format.WEIGHTS),
+            _tensors(archive, _format.CONSTANTS),
+            CallSpec(treespec_loads(call["in_spec"]), treespec_loads(call["out_spec"])),
+            accepted,
+            _examples(archive),
+            "ATEN" if "ATEN" in model["verifiers"] else "TRAINING",
+        )
+        program.validate()
+        program.module()  # A name that is missing or cannot be an attribute fails now, not later.
+        archive.fill(extra_files, decode=True)
+        return program
