@@ -106,7 +106,7 @@ def _copy(op: Operator, args: Sequence[Any], tangents: Tangents, result: Tensor)
 def _cholesky(tangent: Tensor, factor: Tensor, upper: bool) -> Tensor:
     """Transposition would first make the tangent Hermitian. Like PyTorch, take it as it is."""
     if upper:
-        return _cholesky(tangent.mH, factor.mH, False).mH
+        return _cholesky(tangent, factor.mH, False).mH
     half = aten._solve_triangular(factor, tangent, False)
     inner = aten._solve_triangular(factor, half.mH, False).mH
     return factor @ (inner.tril() + inner.tril(-1)) / 2
