@@ -43,6 +43,20 @@ def test_second_derivative_reaches_one_of_several_results(x):
     assert grad(first.square().sum(), vectors)[0].abs().sum() > 0
 
 
+@pytest.mark.parametrize("writes", [False, True])
+def test_view_outlives_a_change_of_its_base_geometry(writes):
+    def f(x):
+        base = x * 1
+        row = base[0]
+        base.t_()
+        if writes:
+            row.mul_(3)
+            base.t_().mul_(2)
+        return row * 1, base * 1, row[1:] * 1
+
+    assert torch.autograd.gradcheck(f, torch.eye(2, dtype=torch.float64, requires_grad=True))
+
+
 def test_gradient_edges_stand_for_tensors(x):
     first, second = (x * 2).split([1, 2])
     edge = graph.get_gradient_edge(second)

@@ -38,6 +38,9 @@ class ViewLink:
 
     def current(self) -> Node | None:
         """Return the view's node, rebuilt if its base has a new history."""
+        if type(self.base._node) is ViewLink:
+            # An in-place view operator has made the base a view of a stand-in for its old self.
+            self.base = self.base._node.base
         if self.base._node is not self.base_node and self.tracked:
             wrapped, layers = self.base._array, local.transforms[:0]
             if type(wrapped) is Wrapped:
@@ -127,6 +130,7 @@ def check_writable(tensor: Tensor) -> None:
                 "a view that was created in no_grad mode is being modified inplace with grad mode "
                 "enabled. Take the view and write to it in the same mode."
             )
+        link.current()  # Its base may have been replaced.
         link, what = link.base._node, "a view of a leaf Variable"
     if type(link) is AccumulateGrad:
         raise RuntimeError(f"{what} that requires grad is being used in an in-place operation")
