@@ -262,6 +262,7 @@ def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: _int = ...,
 def _standard_gamma(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor: 'Return numbers drawn from gamma distributions with the given shapes and a rate of 1.'
 def _standard_gamma_grad(input: Tensor, output: Tensor, *, out: Any = None) -> Tensor: 'Return how a gamma sample moves with its shape parameter, its quantile staying fixed.'
 def _unique2(input: Tensor, sorted: _bool = True, return_inverse: _bool = False, return_counts: _bool = False, *, out: Any = None) -> tuple[Tensor, Tensor, Tensor]: 'Return the distinct items in order, and if asked, where each item went and how many did.'
+def _weight_norm(v: Tensor, g: Tensor, dim: _int = 0, *, out: Any = None) -> Tensor: 'Return `v` with each slice along `dim` scaled to the length `g`.'
 def abs(input: Tensor, *, out: Any = None) -> Tensor: 'Return the magnitude of each element.'
 def absolute(input: Tensor, *, out: Any = None) -> Tensor: 'Return the magnitude of each element.'
 def absolute_(input: Tensor) -> Tensor: 'Write the result of `abs` to this tensor, and return it.'
@@ -321,7 +322,7 @@ def argmin(input: Tensor, dim: _int | None = None, keepdim: _bool = False, *, ou
 @overload
 def argsort(input: Tensor, dim: _int = -1, descending: _bool = False, *, out: Any = None) -> Tensor: 'Return the positions that would sort the elements along `dim`.'
 @overload
-def argsort(input: Tensor, *, stable: _bool, dim: _int = -1, descending: _bool = False, out: Any = None) -> Tensor: 'Equal elements always keep their order, whatever `stable` says.'
+def argsort(input: Tensor, *, stable: _bool, dim: _int = -1, descending: _bool = False, out: Any = None) -> Tensor: 'With `stable`, equal elements keep their order.'
 def argwhere(input: Tensor, *, out: Any = None) -> Tensor: 'Return a row with the coordinates of each element that is not zero.'
 def as_strided(input: Tensor, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor: "Return any strided view of the input's storage."
 def as_strided_(input: Tensor, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor: 'Make this tensor the view that `as_strided` returns.'
@@ -537,8 +538,8 @@ def floor_divide(input: Tensor | _complex, other: Tensor | _complex, *, out: Any
 def floor_divide_(input: Tensor | _complex, other: Tensor | _complex) -> Tensor: 'Write the result of `floor_divide` to this tensor, and return it.'
 def fmax(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor: 'Return the larger of each pair of elements, or the one that is not NaN.'
 def fmin(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor: 'Return the smaller of each pair of elements, or the one that is not NaN.'
-def fmod(input: Tensor | _complex, other: Tensor | _complex, *, out: Any = None) -> Tensor: 'Return what truncating division leaves, which has the sign of `input`.'
-def fmod_(input: Tensor | _complex, other: Tensor | _complex) -> Tensor: 'Write the result of `fmod` to this tensor, and return it.'
+def fmod(input: Tensor, other: Tensor | _complex, *, out: Any = None) -> Tensor: 'Return what truncating division leaves, which has the sign of `input`.'
+def fmod_(input: Tensor, other: Tensor | _complex) -> Tensor: 'Write the result of `fmod` to this tensor, and return it.'
 def frac(input: Tensor, *, out: Any = None) -> Tensor: "Return the fractional part of each element, with that element's sign."
 def frexp(input: Tensor, *, out: Any = None) -> Any: 'Return a mantissa of magnitude in [0.5, 1) and an exponent, which `ldexp` puts together.'
 def frobenius_norm(input: Tensor, dim: _int | Sequence[_int] = ..., keepdim: _bool = False, *, out: Any = None) -> Tensor: 'Return the Euclidean norm over one or two dimensions.'
@@ -968,7 +969,7 @@ def softmax(input: Tensor, dim: _int = ..., dtype: DType | None = None, *, out: 
 @overload
 def sort(input: Tensor, dim: _int = -1, descending: _bool = False, *, out: Any = None) -> Any: 'Return the elements in order along `dim`, and where each came from.'
 @overload
-def sort(input: Tensor, *, stable: _bool | None, dim: _int = -1, descending: _bool = False, out: Any = None) -> Any: 'Equal elements always keep their order, whatever `stable` says.'
+def sort(input: Tensor, *, stable: _bool | None, dim: _int = -1, descending: _bool = False, out: Any = None) -> Any: 'With `stable`, equal elements keep their order.'
 @overload
 def split_copy(input: Tensor, split_size: _int, dim: _int = 0, *, out: Any = None) -> tuple[Tensor, ...]: 'Return what `split` would, in memory of its own.'
 @overload
@@ -1163,106 +1164,161 @@ from rushlight._api.settings import SymFloat as SymFloat
 from rushlight._api.settings import SymInt as SymInt
 TypedStorage: Any
 UntypedStorage: Any
-from rushlight._api.inspection import abs_ as abs_
-from rushlight._api.inspection import acos_ as acos_
-from rushlight._api.inspection import acosh_ as acosh_
-from rushlight._api.inspection import addmv_ as addmv_
-from rushlight._api.inspection import arccos_ as arccos_
-from rushlight._api.inspection import arccosh_ as arccosh_
-from rushlight._api.inspection import arcsin_ as arcsin_
-from rushlight._api.inspection import arcsinh_ as arcsinh_
-from rushlight._api.inspection import arctan_ as arctan_
-from rushlight._api.inspection import arctanh_ as arctanh_
+__version__: Any
+_check: Any
+_check_index: Any
+from rushlight._api.checks import _check_is_size as _check_is_size
+_check_tensor_all: Any
+from rushlight._api.checks import _check_tensor_all_with as _check_tensor_all_with
+_check_type: Any
+_check_value: Any
+from rushlight._api.checks import _check_with as _check_with
+def abs_(input: Tensor) -> Tensor: 'Write the result of `abs` to this tensor, and return it.'
+def acos_(input: Tensor) -> Tensor: 'Write the result of `acos` to this tensor, and return it.'
+def acosh_(input: Tensor) -> Tensor: 'Write the result of `acosh` to this tensor, and return it.'
+def addmv_(input: Tensor, mat: Tensor, vec: Tensor, *, beta: _complex | Tensor = 1, alpha: _complex | Tensor = 1) -> Tensor: 'Write the result of `addmv` to this tensor, and return it.'
+def arccos_(input: Tensor) -> Tensor: 'Write the result of `acos` to this tensor, and return it.'
+def arccosh_(input: Tensor) -> Tensor: 'Write the result of `acosh` to this tensor, and return it.'
+def arcsin_(input: Tensor) -> Tensor: 'Write the result of `asin` to this tensor, and return it.'
+def arcsinh_(input: Tensor) -> Tensor: 'Write the result of `asinh` to this tensor, and return it.'
+def arctan_(input: Tensor) -> Tensor: 'Write the result of `atan` to this tensor, and return it.'
+def arctanh_(input: Tensor) -> Tensor: 'Write the result of `atanh` to this tensor, and return it.'
 from rushlight._api.settings import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
 from rushlight._api.construction import as_tensor as as_tensor
 from rushlight._api.construction import asarray as asarray
-from rushlight._api.inspection import asin_ as asin_
-from rushlight._api.inspection import asinh_ as asinh_
-from rushlight._api.inspection import atan_ as atan_
-from rushlight._api.inspection import atanh_ as atanh_
-from rushlight._api.signatures import atleast_1d as atleast_1d
-from rushlight._api.signatures import atleast_2d as atleast_2d
-from rushlight._api.signatures import atleast_3d as atleast_3d
+def asin_(input: Tensor) -> Tensor: 'Write the result of `asin` to this tensor, and return it.'
+def asinh_(input: Tensor) -> Tensor: 'Write the result of `asinh` to this tensor, and return it.'
+def atan_(input: Tensor) -> Tensor: 'Write the result of `atan` to this tensor, and return it.'
+def atanh_(input: Tensor) -> Tensor: 'Write the result of `atanh` to this tensor, and return it.'
+@overload
+def atleast_1d(input: Tensor, *, out: Any = None) -> Tensor: 'Return views that have at least 1 dimensions.'
+@overload
+def atleast_1d(tensors: Sequence[Tensor], *, out: Any = None) -> tuple[Tensor, ...]: 'Return views that have at least 1 dimensions.'
+@overload
+def atleast_2d(input: Tensor, *, out: Any = None) -> Tensor: 'Return views that have at least 2 dimensions.'
+@overload
+def atleast_2d(tensors: Sequence[Tensor], *, out: Any = None) -> tuple[Tensor, ...]: 'Return views that have at least 2 dimensions.'
+@overload
+def atleast_3d(input: Tensor, *, out: Any = None) -> Tensor: 'Return views that have at least 3 dimensions.'
+@overload
+def atleast_3d(tensors: Sequence[Tensor], *, out: Any = None) -> tuple[Tensor, ...]: 'Return views that have at least 3 dimensions.'
+from rushlight._api.autocast import autocast as autocast
+from rushlight._api.autocast import autocast_decrement_nesting as autocast_decrement_nesting
+from rushlight._api.autocast import autocast_increment_nesting as autocast_increment_nesting
 from rushlight._api.signatures import block_diag as block_diag
 from rushlight._api.signatures import broadcast_shapes as broadcast_shapes
 from rushlight._api.signatures import broadcast_tensors as broadcast_tensors
 from rushlight._api.signatures import cartesian_prod as cartesian_prod
 from rushlight._api.linalg import cdist as cdist
-from rushlight._api.inspection import ceil_ as ceil_
+def ceil_(input: Tensor) -> Tensor: 'Write the result of `ceil` to this tensor, and return it.'
 from rushlight._api.products import chain_matmul as chain_matmul
-from rushlight._api.inspection import clamp_ as clamp_
-from rushlight._api.inspection import clamp_max_ as clamp_max_
-from rushlight._api.inspection import clamp_min_ as clamp_min_
-from rushlight._api.inspection import clip_ as clip_
-from rushlight._api.inspection import conj_physical_ as conj_physical_
-from rushlight._api.inspection import cos_ as cos_
-from rushlight._api.inspection import cosh_ as cosh_
-from rushlight._api.inspection import deg2rad_ as deg2rad_
-from rushlight._api.inspection import detach_ as detach_
+@overload
+def clamp_(input: Tensor, min: _complex | Tensor | None = None, max: _complex | Tensor | None = None) -> Tensor: 'Write the result of `clamp` to this tensor, and return it.'
+@overload
+def clamp_(input: Tensor, min: Tensor | None = None, max: Tensor | None = None) -> Tensor: 'Write the result of `clamp` to this tensor, and return it.'
+@overload
+def clamp_max_(input: Tensor, max: _complex | Tensor) -> Tensor: 'Write the result of `clamp_max` to this tensor, and return it.'
+@overload
+def clamp_max_(input: Tensor, max: Tensor) -> Tensor: 'Write the result of `clamp_max` to this tensor, and return it.'
+@overload
+def clamp_min_(input: Tensor, min: _complex | Tensor) -> Tensor: 'Write the result of `clamp_min` to this tensor, and return it.'
+@overload
+def clamp_min_(input: Tensor, min: Tensor) -> Tensor: 'Write the result of `clamp_min` to this tensor, and return it.'
+from rushlight._api.autocast import clear_autocast_cache as clear_autocast_cache
+@overload
+def clip_(input: Tensor, min: _complex | Tensor | None = None, max: _complex | Tensor | None = None) -> Tensor: 'Write the result of `clamp` to this tensor, and return it.'
+@overload
+def clip_(input: Tensor, min: Tensor | None = None, max: Tensor | None = None) -> Tensor: 'Write the result of `clamp` to this tensor, and return it.'
+def conj_physical_(input: Tensor) -> Tensor: 'Write the result of `conj_physical` to this tensor, and return it.'
+def cos_(input: Tensor) -> Tensor: 'Write the result of `cos` to this tensor, and return it.'
+def cosh_(input: Tensor) -> Tensor: 'Write the result of `cosh` to this tensor, and return it.'
+def deg2rad_(input: Tensor) -> Tensor: 'Write the result of `deg2rad` to this tensor, and return it.'
+detach_: Any
+dsmm: Any
 from rushlight._api.products import einsum as einsum
 from rushlight._api.modes import enable_grad as enable_grad
-from rushlight._api.inspection import erf_ as erf_
-from rushlight._api.inspection import erfc_ as erfc_
-from rushlight._api.inspection import exp2_ as exp2_
-from rushlight._api.inspection import exp_ as exp_
-from rushlight._api.inspection import expm1_ as expm1_
+def erf_(input: Tensor) -> Tensor: 'Write the result of `erf` to this tensor, and return it.'
+def erfc_(input: Tensor) -> Tensor: 'Write the result of `erfc` to this tensor, and return it.'
+def exp2_(input: Tensor) -> Tensor: 'Write the result of `exp2` to this tensor, and return it.'
+def exp_(input: Tensor) -> Tensor: 'Write the result of `exp` to this tensor, and return it.'
+def expm1_(input: Tensor) -> Tensor: 'Write the result of `expm1` to this tensor, and return it.'
 finfo: Any
-from rushlight._api.inspection import fix_ as fix_
-from rushlight._api.inspection import floor_ as floor_
-from rushlight._api.inspection import frac_ as frac_
+def fix_(input: Tensor) -> Tensor: 'Write the result of `trunc` to this tensor, and return it.'
+def floor_(input: Tensor) -> Tensor: 'Write the result of `floor` to this tensor, and return it.'
+def frac_(input: Tensor) -> Tensor: 'Write the result of `frac` to this tensor, and return it.'
 from rushlight._api.values import from_dlpack as from_dlpack
 from rushlight._api.storages import from_file as from_file
 from rushlight._api.values import from_numpy as from_numpy
 from rushlight._api.construction import frombuffer as frombuffer
-from rushlight._api.inspection import gcd_ as gcd_
+def gcd_(input: Tensor, other: Tensor) -> Tensor: 'Write the result of `gcd` to this tensor, and return it.'
+get_autocast_cpu_dtype: Any
+from rushlight._api.autocast import get_autocast_dtype as get_autocast_dtype
+get_autocast_gpu_dtype: Any
 from rushlight._api.settings import get_default_device as get_default_device
 from rushlight._api.modes import get_default_dtype as get_default_dtype
 from rushlight._api.settings import get_deterministic_debug_mode as get_deterministic_debug_mode
-from rushlight._api.inspection import get_device as get_device
+get_device: Any
+from rushlight._api.checks import get_device_module as get_device_module
 from rushlight._api.settings import get_float32_matmul_precision as get_float32_matmul_precision
 from rushlight._api.threads import get_num_threads as get_num_threads
 from rushlight._api.settings import get_rng_state as get_rng_state
-from rushlight._api.inspection import i0_ as i0_
+def i0_(input: Tensor) -> Tensor: 'Write the result of `i0` to this tensor, and return it.'
 iinfo: Any
 from rushlight._api.modes import inference_mode as inference_mode
 from rushlight._api.settings import initial_seed as initial_seed
-from rushlight._api.inspection import is_complex as is_complex
-from rushlight._api.inspection import is_conj as is_conj
+from rushlight._api.anomaly import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
+from rushlight._api.anomaly import is_anomaly_enabled as is_anomaly_enabled
+from rushlight._api.autocast import is_autocast_cache_enabled as is_autocast_cache_enabled
+is_autocast_cpu_enabled: Any
+from rushlight._api.autocast import is_autocast_enabled as is_autocast_enabled
+is_complex: Any
+is_conj: Any
 from rushlight._api.settings import is_deterministic_algorithms_warn_only_enabled as is_deterministic_algorithms_warn_only_enabled
-from rushlight._api.inspection import is_distributed as is_distributed
-from rushlight._api.inspection import is_floating_point as is_floating_point
+is_distributed: Any
+is_floating_point: Any
 from rushlight._api.modes import is_grad_enabled as is_grad_enabled
 from rushlight._api.modes import is_inference_mode_enabled as is_inference_mode_enabled
-from rushlight._api.inspection import is_neg as is_neg
-from rushlight._api.inspection import is_nonzero as is_nonzero
-from rushlight._api.inspection import is_same_size as is_same_size
-from rushlight._api.inspection import is_signed as is_signed
+is_neg: Any
+is_nonzero: Any
+is_same_size: Any
+is_signed: Any
 from rushlight._api.storages import is_storage as is_storage
 from rushlight._api.inspection import is_tensor as is_tensor
-from rushlight._api.inspection import lcm_ as lcm_
-from rushlight._api.inspection import ldexp_ as ldexp_
-from rushlight._api.inspection import log10_ as log10_
-from rushlight._api.inspection import log1p_ as log1p_
-from rushlight._api.inspection import log2_ as log2_
-from rushlight._api.inspection import log_ as log_
-from rushlight._api.inspection import logit_ as logit_
+def lcm_(input: Tensor, other: Tensor) -> Tensor: 'Write the result of `lcm` to this tensor, and return it.'
+def ldexp_(input: Tensor, other: Tensor) -> Tensor: 'Write the result of `ldexp` to this tensor, and return it.'
+from rushlight._api.linalg import lobpcg as lobpcg
+def log10_(input: Tensor) -> Tensor: 'Write the result of `log10` to this tensor, and return it.'
+def log1p_(input: Tensor) -> Tensor: 'Write the result of `log1p` to this tensor, and return it.'
+def log2_(input: Tensor) -> Tensor: 'Write the result of `log2` to this tensor, and return it.'
+def log_(input: Tensor) -> Tensor: 'Write the result of `log` to this tensor, and return it.'
+def logit_(input: Tensor, eps: _float | None = None) -> Tensor: 'Write the result of `logit` to this tensor, and return it.'
 from rushlight._api.linalg import lu as lu
 from rushlight._api.modes import manual_seed as manual_seed
 from rushlight._api.signatures import meshgrid as meshgrid
-from rushlight._api.inspection import nan_to_num_ as nan_to_num_
-from rushlight._api.inspection import neg_ as neg_
-from rushlight._api.inspection import negative_ as negative_
+def nan_to_num_(input: Tensor, nan: _float | None = None, posinf: _float | None = None, neginf: _float | None = None) -> Tensor: 'Write the result of `nan_to_num` to this tensor, and return it.'
+def neg_(input: Tensor) -> Tensor: 'Write the result of `neg` to this tensor, and return it.'
+def negative_(input: Tensor) -> Tensor: 'Write the result of `neg` to this tensor, and return it.'
 from rushlight._api.modes import no_grad as no_grad
 from rushlight._api.signatures import nonzero as nonzero
 from rushlight._api.reductions import norm as norm
-from rushlight._api.inspection import numel as numel
+numel: Any
 from rushlight._api.linalg import pca_lowrank as pca_lowrank
-from rushlight._api.inspection import rad2deg_ as rad2deg_
-from rushlight._api.inspection import reciprocal_ as reciprocal_
+def rad2deg_(input: Tensor) -> Tensor: 'Write the result of `rad2deg` to this tensor, and return it.'
+def reciprocal_(input: Tensor) -> Tensor: 'Write the result of `reciprocal` to this tensor, and return it.'
 from rushlight._api.inspection import result_type as result_type
-from rushlight._api.inspection import round_ as round_
-from rushlight._api.inspection import rsqrt_ as rsqrt_
+@overload
+def round_(input: Tensor) -> Tensor: 'Write the result of `round` to this tensor, and return it.'
+@overload
+def round_(input: Tensor, *, decimals: _int) -> Tensor: 'Write the result of `round` to this tensor, and return it.'
+def rsqrt_(input: Tensor) -> Tensor: 'Write the result of `rsqrt` to this tensor, and return it.'
 from rushlight._api.settings import seed as seed
+from rushlight._api.anomaly import set_anomaly_enabled as set_anomaly_enabled
+from rushlight._api.autocast import set_autocast_cache_enabled as set_autocast_cache_enabled
+set_autocast_cpu_dtype: Any
+set_autocast_cpu_enabled: Any
+from rushlight._api.autocast import set_autocast_dtype as set_autocast_dtype
+from rushlight._api.autocast import set_autocast_enabled as set_autocast_enabled
+set_autocast_gpu_dtype: Any
 from rushlight._api.settings import set_default_device as set_default_device
 from rushlight._api.modes import set_default_dtype as set_default_dtype
 from rushlight._api.legacy_types import set_default_tensor_type as set_default_tensor_type
@@ -1273,24 +1329,30 @@ from rushlight._api.modes import set_grad_enabled as set_grad_enabled
 from rushlight._api.threads import set_num_threads as set_num_threads
 from rushlight._api.printing import set_printoptions as set_printoptions
 from rushlight._api.settings import set_rng_state as set_rng_state
-from rushlight._api.inspection import sigmoid_ as sigmoid_
-from rushlight._api.inspection import sin_ as sin_
-from rushlight._api.inspection import sinc_ as sinc_
-from rushlight._api.inspection import sinh_ as sinh_
+def sigmoid_(input: Tensor) -> Tensor: 'Write the result of `sigmoid` to this tensor, and return it.'
+def sin_(input: Tensor) -> Tensor: 'Write the result of `sin` to this tensor, and return it.'
+def sinc_(input: Tensor) -> Tensor: 'Write the result of `sinc` to this tensor, and return it.'
+def sinh_(input: Tensor) -> Tensor: 'Write the result of `sinh` to this tensor, and return it.'
+sparse_bsc: Any
+sparse_bsr: Any
+from rushlight._api.sparse import sparse_coo_tensor as sparse_coo_tensor
+sparse_csc: Any
+sparse_csr: Any
 from rushlight._api.signatures import split as split
-from rushlight._api.inspection import sqrt_ as sqrt_
-from rushlight._api.inspection import square_ as square_
+from rushlight._api.sparse_operations import spmm as spmm
+def sqrt_(input: Tensor) -> Tensor: 'Write the result of `sqrt` to this tensor, and return it.'
+def square_(input: Tensor) -> Tensor: 'Write the result of `square` to this tensor, and return it.'
 from rushlight._api.linalg import svd_lowrank as svd_lowrank
-from rushlight._api.inspection import tan_ as tan_
-from rushlight._api.inspection import tanh_ as tanh_
+def tan_(input: Tensor) -> Tensor: 'Write the result of `tan` to this tensor, and return it.'
+def tanh_(input: Tensor) -> Tensor: 'Write the result of `tanh` to this tensor, and return it.'
 from rushlight._api.construction import tensor as tensor
 from rushlight._api.products import tensordot as tensordot
 from rushlight._api.values import to_dlpack as to_dlpack
-from rushlight._api.inspection import trunc_ as trunc_
+def trunc_(input: Tensor) -> Tensor: 'Write the result of `trunc` to this tensor, and return it.'
 from rushlight._api.legacy_types import typename as typename
 from rushlight._api.reductions import unique as unique
 from rushlight._api.reductions import unique_consecutive as unique_consecutive
 from rushlight._api.signatures import unravel_index as unravel_index
 from rushlight._api.settings import use_deterministic_algorithms as use_deterministic_algorithms
 from rushlight._api.transforms import vmap as vmap
-from rushlight._api.inspection import xlogy_ as xlogy_
+def xlogy_(input: Tensor | _complex, other: Tensor | _complex) -> Tensor: 'Write the result of `xlogy` to this tensor, and return it.'

@@ -71,7 +71,7 @@ class Methods:
     @overload
     def argsort(self, dim: _int = -1, descending: _bool = False) -> Tensor: 'Return the positions that would sort the elements along `dim`.'
     @overload
-    def argsort(self, *, stable: _bool, dim: _int = -1, descending: _bool = False) -> Tensor: 'Equal elements always keep their order, whatever `stable` says.'
+    def argsort(self, *, stable: _bool, dim: _int = -1, descending: _bool = False) -> Tensor: 'With `stable`, equal elements keep their order.'
     def argwhere(self) -> Tensor: 'Return a row with the coordinates of each element that is not zero.'
     def as_strided(self, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor: "Return any strided view of the input's storage."
     def as_strided_(self, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor: 'Make this tensor the view that `as_strided` returns.'
@@ -582,7 +582,7 @@ class Methods:
     @overload
     def sort(self, dim: _int = -1, descending: _bool = False) -> Any: 'Return the elements in order along `dim`, and where each came from.'
     @overload
-    def sort(self, *, stable: _bool | None, dim: _int = -1, descending: _bool = False) -> Any: 'Equal elements always keep their order, whatever `stable` says.'
+    def sort(self, *, stable: _bool | None, dim: _int = -1, descending: _bool = False) -> Any: 'With `stable`, equal elements keep their order.'
     @overload
     def split(self, split_size: _int, dim: _int = 0) -> tuple[Tensor, ...]: 'Return consecutive views of `split_size` positions of `dim`; the last may be shorter.'
     @overload

@@ -116,6 +116,7 @@ def _equal_steps(self: np.ndarray, bins: int, range: Range) -> np.ndarray:
     variants="",
     constant="edges",
     samples=lambda make: [(make(9, 2), [make(3).sort()[0], make(4).sort()[0]], None, False)],
+    tags=_RUNS_AT_ONCE,
 )
 def count_between_edges(
     points: Spec, edges: Sequence[Spec], weight: Spec | None, density: bool

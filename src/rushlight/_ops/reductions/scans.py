@@ -22,7 +22,7 @@ from rushlight._ops.reductions.common import (
     put_along,
     whole,
 )
-from rushlight._ops.reductions.family import Dims, reduction, restore_dims
+from rushlight._ops.reductions.family import Dims, reduction, restore_dims, scan_lowering
 
 
 def _carried_in(dtype: DType) -> np.dtype:
@@ -33,7 +33,7 @@ def _carried_in(dtype: DType) -> np.dtype:
     return (wide if wide is not dtype else dtypes.promote_types(dtype, dtypes.float64)).numpy
 
 
-def _declare_scan(name: str, ufunc: np.ufunc, word: str) -> Operator:
+def _declare_scan(name: str, ufunc: np.ufunc, combine: str, word: str) -> Operator:
     def rule(self: Spec, dim: int, dtype: DType | None) -> Spec:
         wrap_dim(dim, self.ndim)
         return self.new(dtype=accumulated_dtype(self, dtype))
@@ -49,15 +49,20 @@ def _declare_scan(name: str, ufunc: np.ufunc, word: str) -> Operator:
 
         return kernel
 
+    def lower(result: Any, self: Any, dim: int, dtype: Any) -> Any:
+        carried = dtypes.from_numpy(_carried_in(result.dtype))
+        return scan_lowering(combine, carried, result, self, dim)
+
     rule.__doc__ = f"Return the running {word} along `dim`. Integers become int64."
     schema = f"{name}(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor"
     op = primitive(schema, in_place=True, samples=along_one, tags="core" * (name == "cumsum"))(rule)
     op.kernel_factory(make_kernel)
+    op.lowering(lower)
     return op
 
 
-cumsum = _declare_scan("cumsum", np.add, "sum")
-cumprod = _declare_scan("cumprod", np.multiply, "product")
+cumsum = _declare_scan("cumsum", np.add, "add", "sum")
+cumprod = _declare_scan("cumprod", np.multiply, "mul", "product")
 cumsum.derivative("self")(lambda grad, dim: grad.flip(dim).cumsum(dim).flip(dim))
 
 
