@@ -29,11 +29,15 @@ def _nanoseconds(values: Any) -> int:
 class _Warming:
     """A plan that counts its calls. `forward` replaces it once it has been compiled."""
 
-    __slots__ = ("cost", "forward", "heat", "key", "op", "plan", "variant")
+    __slots__ = ("cost", "forward", "heat", "hot", "key", "op", "plan", "variant")
 
-    def __init__(self, op: Operator, key: Any, plan: Plan, cost: int, variant: int = 0) -> None:
-        self.op, self.key, self.plan, self.cost, self.variant = op, key, plan, cost, variant
-        self.heat = 0
+    def __init__(
+        self, op: Operator, key: Any, plan: Plan, args: Sequence[Any], variant: int = 0
+    ) -> None:
+        self.op, self.key, self.plan, self.variant = op, key, plan, variant
+        self.cost, self.heat = _nanoseconds(args), 0
+        # An operator on lists of tensors becomes many kernels.
+        self.hot = HOT_NANOSECONDS * (1 + len(tensors_in(args)) // 8)
         self.forward: Plan | None = None
 
     def run(self, *args: Any) -> Any:
@@ -43,7 +47,7 @@ class _Warming:
             local.warming += self.cost
             return self.plan(*args)
         self.heat += self.cost
-        if self.heat >= HOT_NANOSECONDS:
+        if self.heat >= self.hot:
             return self._compile(args)(*args)
         local.warming = 1
         try:
@@ -59,7 +63,7 @@ class _Warming:
 
         op, otherwise = self.op, self.plan
         if self.variant < _MAX_VARIANTS and op.code.number_positions:
-            otherwise = _Warming(op, None, self.plan, self.cost, self.variant + 1).run
+            otherwise = _Warming(op, None, self.plan, args, self.variant + 1).run
 
         def execute(*stand_ins: Any) -> Any:
             assert local.tracer is not None
@@ -73,9 +77,11 @@ class _Warming:
 
 def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan:
     lowers = op.kind is Kind.FUSED or op.lower is not None
-    if not lowers or op.make_plan is not None or Tag.nondeterministic_bitwise in op.tags:
+    if not lowers or Tag.nondeterministic_bitwise in op.tags:
         return plan
-    return _Warming(op, key, plan, _nanoseconds(args)).run
+    if op.make_plan is not None and _nanoseconds(args) < 50_000:
+        return plan  # A plan written by hand is one NumPy call, which only threads can beat.
+    return _Warming(op, key, plan, args).run
 
 
 class _WarmingStream:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Graph
 from rushlight._compiler.program import Program
@@ -41,15 +42,6 @@ def compiling() -> Iterator[None]:
     finally:
         if was_collecting:
             gc.enable()
-
-
-def writes_are_private(written: Sequence[Tensor], tensors: Sequence[Tensor]) -> bool:
-    """Return whether each of `written` can be written and overlaps none of the other `tensors`."""
-    for tensor in written:
-        sharing = [x for x in tensors if x is tensor or (x._storage and tensor._storage)]
-        if sum(np.may_share_memory(tensor._array, other._array) for other in sharing) > 1:
-            return False
-    return all(tensor._array.flags.writeable for tensor in written)
 
 
 class _Trace:
@@ -176,19 +168,19 @@ class _Source:
             )
         written = [name for name, x in trace.inputs.items() if x._storage in trace.tracer.written]
         if written:
-            alone = [f"{a} is not {b}" for a in written for b in trace.inputs if a != b]
-            # Memory that no storage object describes has a single owner.
-            unshared = " + ".join(f"({name}._storage is not None)" for name in trace.inputs)
-            borrowed = [
-                f"({name}._storage is None or {name}._storage.borrowed is None)" for name in written
-            ]
-            quick = (
-                " and ".join([*alone, f"{unshared} < 2", *borrowed]) if len(alone) < 40 else "False"
-            )
-            conditions.append(
-                f"({quick} or writes_are_private({as_tuple(written)}, {as_tuple(trace.inputs)}))"
-            )
+            conditions.append(self._private_writes(written))
         return conditions
+
+    def _private_writes(self, written: Sequence[str]) -> str:
+        inputs = self.trace.inputs
+        general = f"writes_are_private({as_tuple(written)}, {as_tuple(inputs)})"
+        if len(written) * len(inputs) > 40:
+            return general
+        # The usual case, spelt out: distinct tensors, at most one of which has a storage object.
+        quick = [f"{a} is not {b}" for a in written for b in inputs if a != b]
+        quick.append(" + ".join(f"({name}._storage is not None)" for name in inputs) + " < 2")
+        quick += [f"({x}._storage is None or {x}._storage.borrowed is None)" for x in written]
+        return f"({' and '.join(quick)} or {general})"
 
     def _run_lines(self) -> list[str]:
         trace, program = self.trace, self.program

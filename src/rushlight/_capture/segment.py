@@ -8,7 +8,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._capture.native_calls import writes_are_private
+from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.regions import Region, RegionNode, partition
 from rushlight._capture.shadow import Shadow
 from rushlight._capture.tracer import TracedStorage, storage_of
@@ -20,7 +20,7 @@ from rushlight._core.storage import Storage, Version
 from rushlight._core.symbolic import Number
 from rushlight._core.tensor import Tensor, new, wrap
 
-_array_of, _storage_of = operator.attrgetter("_array"), operator.attrgetter("_storage")
+_array_of = operator.attrgetter("_array")
 
 
 def picker(positions: Sequence[int]) -> Any:
@@ -50,6 +50,7 @@ class Segment:
         )
         self.program = Program(graph, list(outputs.values()))
         self.written = [self.inputs[storage.input] for storage in shadow.tracer.written]  # type: ignore[index]
+        self.pick_written = picker(self.written)
         self.bumps = [(at, x._version) for at, x in zip(self.inputs, inputs) if x._version]
         del self.positions
 
@@ -146,14 +147,7 @@ class Segment:
         """The program takes its inputs to be separate, which matters only if it writes to one."""
         if not self.written:
             return True
-        storages = list(filter(None, map(_storage_of, self.pick_inputs(tensors))))
-        if len(set(storages)) == len(storages):
-            return True
-        groups = collections.defaultdict(list)
-        for tensor in self.pick_inputs(tensors):
-            groups[tensor._storage].append(tensor)
-        written = [tensors[at] for at in self.written if tensors[at]._storage is not None]
-        return all(writes_are_private([x], groups[x._storage]) for x in written)
+        return writes_are_private(self.pick_written(tensors), self.pick_inputs(tensors))
 
     def compute(self, tensors: Sequence[Tensor], floats: Sequence[float]) -> list[Any]:
         return self.program(tuple(map(_array_of, self.pick_inputs(tensors))), floats)

@@ -88,6 +88,19 @@ def argument(index: int, example: float, guards: list[Guard]) -> Number:
     return Number(operator.itemgetter(index), example, index, guards)
 
 
+def _evaluator(function: Callable[..., Any], operands: Sequence[Any]) -> Callable[..., Any]:
+    """Return `function(*operands)` as a function of a program's floats. Every call runs it."""
+    parts = [x.evaluate if type(x) is Number else lambda _, x=x: x for x in operands]
+    if len(parts) != 2:
+        return lambda floats: function(*[part(floats) for part in parts])
+    (left, right), (first, second) = operands, parts
+    if type(right) is not Number:
+        return lambda floats: function(first(floats), right)
+    if type(left) is not Number:
+        return lambda floats: function(left, second(floats))
+    return lambda floats: function(first(floats), second(floats))
+
+
 def derive(function: Callable[..., Any], *operands: Any) -> Any:
     """Apply `function` to numbers, some of which may be symbolic.
 
@@ -96,12 +109,8 @@ def derive(function: Callable[..., Any], *operands: Any) -> Any:
     numbers = [operand for operand in operands if type(operand) is Number]
     if not numbers:
         return function(*operands)
-    parts = [x.evaluate if type(x) is Number else lambda _, x=x: x for x in operands]
     example = function(*(x.example if type(x) is Number else x for x in operands))
-
-    def evaluate(floats: Sequence[float]) -> Any:
-        return function(*[part(floats) for part in parts])
-
+    evaluate = _evaluator(function, operands)
     guards = numbers[0].guards
     if type(example) is not float:
         guards.append((evaluate, example))

@@ -16,7 +16,7 @@ from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import Declare, composite, fused
+from rushlight._ops.declare import Declare, fused
 
 
 def _operand(tensor: Any) -> Any:
@@ -103,6 +103,6 @@ def update_rule(
             ):
                 call(*tensors, *settings)
 
-        return composite(schema("step", True), samples=list_samples, **shared)(step)
+        return fused(schema("step", True), samples=list_samples, **shared)(step)
 
     return decorate

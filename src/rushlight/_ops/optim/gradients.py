@@ -9,7 +9,7 @@ from typing import Any
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused
+from rushlight._ops.declare import fused
 
 
 def clear_gradients(params: Iterable[Tensor], set_to_none: bool) -> None:
@@ -40,7 +40,7 @@ def add_squares(total: Tensor | None, tensor: Tensor) -> Tensor:
     return squares if total is None else total + squares
 
 
-@composite(
+@fused(
     "_total_norm(Tensor[] tensors, float norm_type) -> Tensor",
     variants="",
     samples=lambda make: [*_lists(2.0)(make), *_lists(1.0)(make)],
@@ -55,7 +55,7 @@ def total_norm(tensors: Sequence[Tensor], norm_type: float) -> Tensor:
     return squares.sqrt().to(dtype.to_real())
 
 
-@composite(
+@fused(
     "_clip_to_norm_(Tensor(a!)[] tensors, Tensor norm, float max_norm) -> ()",
     variants="",
     samples=lambda make: _lists(make(low=1, high=2), 0.5)(make),
@@ -67,7 +67,7 @@ def clip_to_norm_(tensors: Sequence[Tensor], norm: Tensor, max_norm: float) -> N
         tensor.mul_(factor)
 
 
-@composite(
+@fused(
     "_clip_to_value_(Tensor(a!)[] tensors, float limit) -> ()", variants="", samples=_lists(0.5)
 )
 def clip_to_value_(tensors: Sequence[Tensor], limit: float) -> None:
@@ -76,7 +76,7 @@ def clip_to_value_(tensors: Sequence[Tensor], limit: float) -> None:
         tensor.clamp_(-limit, limit)
 
 
-@composite(
+@fused(
     "_unscale_(Tensor(a!)[] tensors, Tensor(b!) overflowed, float factor) -> ()",
     variants="",
     samples=lambda make: _lists(aten.zeros((), dtype=dtypes.bool), 0.5)(make),

@@ -136,6 +136,8 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
         return mm.code.boxed(self, other)
     if not left.ndim or not right.ndim:
         raise RuntimeError(f"both arguments need to be at least 1D, got {left} and {right}")
+    if (left.ndim, right.ndim) == (2, 1):
+        return aten.mv(self, other)
     if right.ndim == 1:
         return matmul.body(self, other.unsqueeze(1)).squeeze(-1)
     if left.ndim == 1:
@@ -211,19 +213,49 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return product if bias is None else add_scaled(bias, product, 1, 1)
 
 
+def _conjugate(tensor: Tensor) -> Tensor:
+    return tensor.conj() if tensor._spec.dtype.is_complex else tensor
+
+
+def _as_rows(tensor: Tensor) -> Tensor:
+    return tensor.reshape(tensor.shape[:-1].numel(), tensor.shape[-1])
+
+
+# With these two, each of a linear layer's gradients is one eager call.
+@fused(
+    "_rows_times(Tensor rows, Tensor matrix) -> Tensor",
+    variants="",
+    expands_for_modes=True,
+    samples=lambda make: [(make(2, 3, 4), make(4, 5)), (make(4), make(4, 2))],
+)
+def _rows_times(rows: Tensor, matrix: Tensor) -> Tensor:
+    """Return the product of each row along the last dimension with the matrix."""
+    return mm(_as_rows(rows), matrix).view(*rows.shape[:-1], matrix.shape[1])
+
+
+@fused(
+    "_outer_sum(Tensor left, Tensor right) -> Tensor",
+    variants="",
+    expands_for_modes=True,
+    samples=lambda make: [(make(2, 3, 4), make(2, 3, 5)), (make(4), make(2))],
+)
+def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
+    """Return the sum of the outer products of corresponding rows."""
+    return mm(_as_rows(left).t(), _as_rows(right))
+
+
 @linear.derivative("input")
 def _linear_input_gradient(grad: Tensor, weight: Tensor) -> Tensor:
-    return grad @ weight.conj() if weight.ndim == 2 else grad.unsqueeze(-1) * weight.conj()
+    if weight.ndim != 2:
+        return grad.unsqueeze(-1) * weight.conj()
+    return (mm if grad.ndim == 2 else _rows_times).code.boxed(grad, _conjugate(weight))
 
 
 @linear.derivative("weight")
 def _linear_weight_gradient(grad: Tensor, input: Tensor, weight_spec: Spec) -> Tensor:
-    if input.ndim != 2 or weight_spec.ndim != 2:
-        rows = input.shape[:-1].numel()
-        input = input.reshape(rows, input.shape[-1])
-        grad = grad.reshape(rows, weight_spec.shape[0] if weight_spec.ndim == 2 else 1)
-    result = aten.mm(grad.t(), input.conj())
-    return result if weight_spec.ndim == 2 else result.squeeze(0)
+    if weight_spec.ndim == 2:
+        return _outer_sum.code.boxed(grad, _conjugate(input))
+    return _outer_sum(grad.unsqueeze(-1), input.conj()).squeeze(0)
 
 
 linear.derivative("bias")(lambda grad: grad)
