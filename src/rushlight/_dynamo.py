@@ -49,7 +49,9 @@ class TransformGetItemToIndex(contextlib.nullcontext):
     """A block in which a 0-dim tensor is an index that `vmap` can batch, as it is anywhere."""
 
 
-submodule(f"{__name__}.eval_frame", OptimizedModule=OptimizedModule)
+submodule(
+    f"{__name__}.eval_frame", OptimizedModule=OptimizedModule, is_dynamo_supported=lambda: True
+)
 submodule(
     f"{__name__}._trace_wrapped_higher_order_op", TransformGetItemToIndex=TransformGetItemToIndex
 )

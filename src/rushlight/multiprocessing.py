@@ -67,7 +67,7 @@ class ProcessContext:
         return [process.pid for process in self.processes]
 
     def join(self, timeout: float | None = None) -> bool:
-        """Wait for one to end, and return whether all have. If it failed, stop the rest and raise."""
+        """Wait for one to end, and return whether all have. A failure stops the rest."""
         ended = multiprocessing.connection.wait(self._running, timeout) if self._running else []
         for report in ended:
             if error := self._outcome(report, self._running.pop(report)):

@@ -79,6 +79,7 @@ class _VariableFunctionsClass(metaclass=_Functions):
 
 
 _VariableFunctions = _VariableFunctionsClass
+_TensorMeta = type(Tensor)
 TensorBase = _TensorBase = Tensor
 __getattr__ = lazy_submodules(__name__)
 unsupported.add_to(__name__)

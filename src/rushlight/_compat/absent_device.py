@@ -35,6 +35,11 @@ class device:
         pass
 
 
+def memory_stats(device: Any = None) -> dict[str, int]:
+    """Return the counters of the allocator, of which there are none."""
+    return {}
+
+
 def get_rng_state_all() -> list[Any]:
     """Return the state of each device's generator, of which there are none."""
     return []
@@ -50,7 +55,9 @@ def describe(module: str) -> None:
     """Fill in the module of a kind of device."""
     answers = {name: answer for answer, names in _ANSWERS.items() for name in names.split()}
     states = {"get_rng_state_all": get_rng_state_all, "set_rng_state_all": set_rng_state_all}
-    submodule(module, device=device, default_generators=(), **answers, **states)
+    submodule(
+        module, device=device, default_generators=(), memory_stats=memory_stats, **answers, **states
+    )
     submodule(
         f"{module}.random", **states, manual_seed=for_each_device, manual_seed_all=for_each_device
     )

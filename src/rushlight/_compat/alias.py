@@ -14,6 +14,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from rushlight._api.version import __version__
+from rushlight._compat import type_names
+from rushlight._compat.modules import submodule
 from rushlight._compat.paths import is_within, own_name, torch_name
 
 # The modules whose functions a pickled tensor names, and the packages whose classes pickles name.
@@ -94,6 +96,7 @@ def install() -> None:
     if "torch" in sys.modules:
         raise RuntimeError("PyTorch is already imported, so `torch` cannot name rushlight")
     sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
+    submodule("rushlight.types", **{name: getattr(type_names, name) for name in type_names.__all__})
     for name in [name for name in sys.modules if is_within(name, "rushlight")]:
         _publish(name)
     for name in _REBUILDERS:

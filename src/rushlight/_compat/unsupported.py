@@ -9,8 +9,15 @@ from rushlight._compat.paths import own_name, torch_name
 
 _NO_ACCELERATOR = "no accelerator is available"
 _ONE_PROCESS = "rushlight trains in one process"
-_DEVICE = "Event Stream StreamContext current_device current_stream get_device_capability get_device_name get_device_properties get_rng_state mem_get_info set_device set_rng_state stream synchronize"
-_TENSOR_TYPES = "BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor ShortTensor"
+_DEVICE = (
+    "Event Stream StreamContext current_device current_stream get_device_capability "
+    "get_device_name get_device_properties get_rng_state mem_get_info set_device set_rng_state "
+    "stream synchronize"
+)
+_TENSOR_TYPES = (
+    "BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor "
+    "IntTensor LongTensor ShortTensor"
+)
 
 # For each module that adds them, the reason and the names. A dotted name makes its submodule.
 TABLE: dict[str, tuple[str, str]] = {
@@ -33,7 +40,7 @@ TABLE: dict[str, tuple[str, str]] = {
         "ProcessGroup all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all "
         "all_to_all_single barrier broadcast broadcast_object_list destroy_process_group gather "
         "get_backend get_rank get_world_size init_process_group new_group recv reduce "
-        "reduce_scatter reduce_scatter_tensor scatter send",
+        "reduce_scatter reduce_scatter_tensor scatter send tensor.DTensor",
     ),
     "torch.hub": ("it runs code from a repository", "help list load"),
     "torch.mps": (_NO_ACCELERATOR, "Event get_rng_state set_rng_state synchronize"),

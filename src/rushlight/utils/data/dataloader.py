@@ -98,7 +98,7 @@ class DataLoader(Generic[T_co]):
             {
                 f"num_workers option should be non-negative, got {num_workers}": num_workers < 0,
                 f"timeout option should be non-negative, got {timeout}": timeout < 0,
-                f"prefetch_factor option should be positive, got {prefetch_factor}": prefetch_factor
+                f"prefetch_factor should be positive, got {prefetch_factor}": prefetch_factor
                 is not None
                 and prefetch_factor < 1,
                 "DataLoader with IterableDataset: expected unspecified shuffle and samplers": is_stream

@@ -82,7 +82,7 @@ def _are_plain_and_alike(batch: Any) -> bool:
         return False
     spec = batch[0]._spec
     is_plain = spec.plain and spec.contiguous and not (spec.conj or spec.neg) and batch[0].is_cpu
-    return is_plain and all([x._spec is spec and not x.requires_grad for x in batch])
+    return is_plain and all(x._spec is spec and not x.requires_grad for x in batch)
 
 
 def collate_tensor_fn(batch: Any, *, collate_fn_map: Handlers | None = None) -> Tensor:
