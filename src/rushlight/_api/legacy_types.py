@@ -22,7 +22,7 @@ Storage = LEGACY_STORAGES[dtypes.float32]
 
 
 def _construct(args: tuple[Any, ...], dtype: DType, device: Any, size: Any = None) -> Tensor:
-    """Return a tensor for sizes, which leave it uninitialised, or for data, a tensor or a storage."""
+    """Return an uninitialised tensor for sizes, or a tensor for data, a tensor or a storage."""
     if len(args) != 1 or isinstance(args[0], (int, np.integer, Size)):
         if size is None:
             size = args[0] if len(args) == 1 and isinstance(args[0], Size) else args or (0,)
@@ -39,7 +39,9 @@ def _construct(args: tuple[Any, ...], dtype: DType, device: Any, size: Any = Non
     return as_tensor(data, dtype, device)
 
 
-def _new_instance(cls: builtins.type[Tensor], *args: Any, device: Any = None, size: Any = None) -> Tensor:
+def _new_instance(
+    cls: builtins.type[Tensor], *args: Any, device: Any = None, size: Any = None
+) -> Tensor:
     given = args[0].dtype if len(args) == 1 and isinstance(args[0], Tensor) else None
     result = _construct(args, given or dtypes.defaults.floating, device or devices.CPU, size)
     return result if cls is Tensor else result.as_subclass(cls)
@@ -102,7 +104,7 @@ def set_default_tensor_type(t: Any) -> None:
 
 
 def typename(obj: Any) -> str:
-    """Return a tensor's legacy type, or the qualified name of a class, a function or an object's."""
+    """Return a tensor's legacy type, or the full name of a class, function or object's class."""
     if isinstance(obj, Tensor):
         return obj.type()
     named = obj if hasattr(obj, "__qualname__") else builtins.type(obj)

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import devices, dtypes
+from rushlight._core import dtypes
 from rushlight._core.devices import CPU
-from rushlight._core.dtypes import DType
-from rushlight._core.kernels import apply_flags, quiet
+from rushlight._core.kernels import apply_flags
 from rushlight._core.overloads import aten
-from rushlight._core.wrapped import innermost
 from rushlight._core.spec import Spec
 from rushlight._core.state import local, open_recordings, settle, special
 from rushlight._core.storage import Storage
 from rushlight._core.symbolic import NeedsValue
 from rushlight._core.tensor import Tensor, method, wrap
+from rushlight._core.wrapped import innermost
 
 __all__ = ["from_dlpack", "from_numpy", "to_dlpack"]
 

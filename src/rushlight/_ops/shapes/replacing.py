@@ -68,6 +68,6 @@ def as_strided_scatter(
 )
 def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """Return a copy of `length` positions of `dim` from `start`."""
-    if not -self.ndim <= dim < self.ndim:
+    if dim >= self.ndim:
         raise RuntimeError(f"Dimension {dim} is out of range for a {self.ndim}-dim tensor")
     return self.narrow(dim, start, length).clone(memory_format=contiguous_format)

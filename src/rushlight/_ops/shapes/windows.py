@@ -25,7 +25,7 @@ def unfold(self: Spec, dimension: int, size: int, step: int) -> View:
     shape, strides = list(self.shape or (1,)), list(self.strides or (1,))
     if not 0 <= size <= shape[dim] or step <= 0:
         raise RuntimeError(
-            f"size must be in [0, {shape[dim]}] and step must be > 0, but they are {size} and {step}"
+            f"size must be in [0, {shape[dim]}] and step must be > 0, got {size} and {step}"
         )
     inner = strides[dim]
     shape[dim], strides[dim] = (shape[dim] - size) // step + 1, inner * step
