@@ -8,7 +8,8 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rushlight._capture.paths import Slot, Step, release_wrappers, slots_in
+from rushlight._capture.paths import Step, release_wrappers, slots_in
+from rushlight._core.arguments import tensors_in
 from rushlight._core.history import version_of
 from rushlight._core.node import AccumulateGrad
 from rushlight._core.state import local, special
@@ -58,11 +59,8 @@ def _keeping_others_out() -> Iterator[None]:
 def _run(step: Step, tensors: list[Any], floats: Sequence[float]) -> None:
     result = step.run(tensors, floats)
     first_new = step.size - len(step.new_specs)
-    pairs = (
-        zip(step.result, result) if isinstance(result, (tuple, list)) else [(step.result, result)]
-    )
-    for slot, real in pairs:
-        if type(slot) is Slot and slot > first_new:
+    for slot, real in zip(slots_in(step.result), tensors_in(result), strict=True):
+        if slot > first_new:
             _adopt(tensors[slot - 1], real)
 
 
