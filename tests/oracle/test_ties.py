@@ -34,17 +34,19 @@ def test_order_among_ties(call, size):
     rng = np.random.default_rng(size)
     for distinct, dtype in ((1, np.int64), (3, np.float32), (4 * size, np.float64)):
         rows = rng.integers(distinct, size=(5, size)).astype(dtype)
-        k = int(rng.integers(size // 64 + 1, size + 1))
-        assert results(rushlight, call, rows, k) == results(torch, call, rows, k)
+        for k in (int(rng.integers(1, size + 1)), size // 64 + 1, max(size // 64, 1), 1):
+            assert results(rushlight, call, rows, k) == results(torch, call, rows, k)
 
 
-@pytest.mark.parametrize("largest", [True, False])
-@pytest.mark.parametrize("distinct", [20, 1 << 40])
-def test_few_of_a_long_row_are_the_first_of_a_stable_sort(largest, distinct):
-    rows = np.random.default_rng(0).integers(distinct, size=(3, 5000)).astype(np.float64)
-    rows[1, [7, 4000]] = np.nan
-    expected = torch.from_numpy(rows).sort(stable=True, descending=largest).indices[:, :9]
-    assert rushlight.from_numpy(rows).topk(9, largest=largest).indices.tolist() == expected.tolist()
+@pytest.mark.parametrize("name", ["sort", "descending", "topk", "smallest", "kthvalue"])
+@pytest.mark.parametrize("k", [9, 2500])
+def test_long_rows_and_bad_cases_of_quicksort(name, k):
+    steps = np.arange(5000.0)
+    random = np.random.default_rng(0).integers([[20], [10**6], [1 << 40]], size=(3, 5000))
+    rows = np.stack([*random, np.minimum(steps, steps[::-1]), steps % 1250, steps // 2])
+    rows[2, 7] = np.nan
+    ours, theirs = (results(lib, CALLS[name], rows, k)[1] for lib in (rushlight, torch))
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("shape", [(11,), (3, 6)])

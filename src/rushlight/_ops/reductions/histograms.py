@@ -13,8 +13,8 @@ from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, primitive
 from rushlight._ops.pointwise.common import integers
+from rushlight._ops.reductions.orders import comparable
 from rushlight._ops.reductions.searching import insertion_points
-from rushlight._ops.reductions.sorting import comparable
 
 Range = Sequence[float] | None
 # These kernels can refuse their values. Not deferring them keeps the error at its own line.

@@ -15,7 +15,6 @@ from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, primitive
-from rushlight._ops.reductions import ties
 from rushlight._ops.reductions.common import (
     VALUES_AND_INDICES,
     along_one,
@@ -26,14 +25,8 @@ from rushlight._ops.reductions.common import (
 )
 from rushlight._ops.reductions.extrema import shared_among_equals
 from rushlight._ops.reductions.family import check_not_empty, reduced_dims, reduced_shape
-from rushlight._ops.reductions.sorting import (
-    Finder,
-    first_in_order,
-    picking_kernel,
-    sorting_order,
-    to_picked_positions,
-    unstable_order,
-)
+from rushlight._ops.reductions.orders import first_in_order, sorting_order, unstable_order
+from rushlight._ops.reductions.sorting import Finder, picking_kernel, to_picked_positions
 
 
 def _one_of_each_row(self: Spec, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
@@ -58,7 +51,7 @@ def kthvalue(self: Spec, k: int, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
 @kthvalue.kernel_factory
 def _kth(result: Any, self: Spec, k: int, dim: int, keepdim: bool) -> Any:
     return picking_kernel(
-        result, self, dim, lambda rows: unstable_order(rows, k - 1, k, False, ties.of_kth)
+        result, self, dim, lambda rows: unstable_order(rows, k - 1, k, False, "quickselect")
     )
 
 

@@ -13,7 +13,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, primitive
 from rushlight._ops.pointwise.common import integers
 from rushlight._ops.reductions.common import check_ordered, require_all, take_along
-from rushlight._ops.reductions.sorting import comparable, first_in_order
+from rushlight._ops.reductions.orders import comparable, first_in_order
 
 # Testing the order of a sequence this short costs about as much as the call itself.
 _WORTH_CHECKING = 4096
