@@ -28,6 +28,9 @@ from rushlight._core.operator import Tag
 from rushlight._core.spec import Size
 from rushlight._core.tensor import Tensor
 
+if _typing.TYPE_CHECKING:
+    from rushlight._stubs.functions import *  # noqa: F403
+
 # Pickles find these classes under the names they have inside the package.
 Layout, MemoryFormat = layout, memory_format
 newaxis = None
@@ -39,12 +42,15 @@ _ELSEWHERE = {
     "compile": "compiler", "explain": "compiler", "vmap": "func", "save": "serialization",
     "load": "serialization", "autocast": "amp", "GradScaler": "amp", "cond": "export",
     "Event": "accelerator", "Stream": "accelerator", "OutOfMemoryError": "cuda",
-    **{f"sym_{name}": "_graphs.sizes" for name in ["max", "min", "float", "int", "not", "sqrt", "ite"]},
+    "sym_max": "_graphs.sizes", "sym_min": "_graphs.sizes", "sym_float": "_graphs.sizes",
+    "sym_int": "_graphs.sizes", "sym_not": "_graphs.sizes", "sym_sqrt": "_graphs.sizes",
+    "sym_ite": "_graphs.sizes",
 }  # fmt: skip
 
 
 def __getattr__(name: str) -> _typing.Any:
     """Generate an operator's function, or import a subpackage, when it is first asked for."""
+    value: _typing.Any
     if _registry.overloads_of(name, "function"):
         value = _overloads.public(name)
     elif name in _ELSEWHERE:

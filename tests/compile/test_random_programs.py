@@ -23,7 +23,9 @@ def part_of(rng, x):
     index = []
     for size in x.shape:
         start = rng.randrange(size + 1) if rng.random() < 0.4 else 0
-        index.append(rng.choice([slice(start, None, rng.choice([1, 1, 2, 3])), slice(None), size // 2]))
+        index.append(
+            rng.choice([slice(start, None, rng.choice([1, 1, 2, 3])), slice(None), size // 2])
+        )
     return x[tuple(index)]
 
 
@@ -49,7 +51,9 @@ def assigned(rng, x, y, scalar):
 
 
 def differentiated(rng, x, y, scalar):
-    (slope,) = torch.autograd.grad(x.sin().sum(), y, create_graph=rng.random() < 0.7, retain_graph=True)
+    (slope,) = torch.autograd.grad(
+        x.sin().sum(), y, create_graph=rng.random() < 0.7, retain_graph=True
+    )
     return slope
 
 
@@ -94,7 +98,9 @@ STEPS = [
     lambda rng, x, y, s: x.data,
     lambda rng, x, y, s: x.detach().requires_grad_(),
     lambda rng, x, y, s: torch.cat([x, x * s], some_dim(rng, x)) if x.numel() < 5000 else x,
-    lambda rng, x, y, s: (x.mT @ x if rng.random() < 0.5 else x @ x.mT).tanh() if max(x.shape) < 200 else x,
+    lambda rng, x, y, s: (
+        (x.mT @ x if rng.random() < 0.5 else x @ x.mT).tanh() if max(x.shape) < 200 else x
+    ),
     lambda rng, x, y, s: x @ torch.randn(x.shape[-1], rng.choice(SIZES), dtype=x.dtype) / 8,
     lambda rng, x, y, s: F.pad(x, (1, 2)),
     lambda rng, x, y, s: F.dropout(x, 0.25),
@@ -138,7 +144,9 @@ def observe(function, seed, call):
     inputs = make_inputs(seed, call)
     results, errors = function(seed, inputs, 0.5 if seed % 2 else 0.25 + call / 7)
     tensors = [*inputs, *results]
-    pointers = [tensor.untyped_storage().data_ptr() if tensor.numel() else None for tensor in tensors]
+    pointers = [
+        tensor.untyped_storage().data_ptr() if tensor.numel() else None for tensor in tensors
+    ]
     facts = [errors, [pointers.index(pointer) for pointer in pointers], torch.rand(1).item()]
     facts += [(x.shape, x.stride(), x.requires_grad, x.is_leaf, x._version) for x in tensors]
     try:
@@ -148,7 +156,9 @@ def observe(function, seed, call):
         facts.append("backward is refused")
         return facts, [x.detach() for x in tensors]
     grads = [x.grad for x in tensors if x.is_leaf]
-    return [*facts, [g is None for g in grads]], [x.detach() for x in (*tensors, *grads) if x is not None]
+    return [*facts, [g is None for g in grads]], [
+        x.detach() for x in (*tensors, *grads) if x is not None
+    ]
 
 
 @pytest.mark.filterwarnings("ignore:.*create_graph")

@@ -100,7 +100,7 @@ class SparseTensor(Tensor):
     to, detach, detach_ = of_values("to"), of_values("detach"), of_values("detach_")
     requires_grad_ = of_values("requires_grad_")
     numpy = tolist = data_ptr = untyped_storage = lambda self, **_: refuse("reading the memory")
-    register_hook = retain_grad = lambda self, *_: refuse("a hook")
+    register_hook = retain_grad = lambda self, *_: refuse("a hook")  # type: ignore[assignment]
 
     def clone(self, *, memory_format: Any = None) -> SparseTensor:
         """Return a copy."""

@@ -137,10 +137,11 @@ def __setitem__(self: Tensor, key: Any, value: Any) -> None:
         (select.code.boxed(self, 0, key), ()) if type(key) is int else _apply_basic(self, key)
     )
     if not isinstance(value, Tensor):
+        number: Any = value
         if not indices:
-            view.fill_(value)
+            view.fill_(number)
             return
-        value = view.new_full((), value)
+        value = view.new_full((), number)
     # Leading dimensions of size 1 may be in excess; with tensor indices they make no difference.
     while value._spec.shape[:1] == (1,) and (indices or value._spec.ndim > view._spec.ndim):
         value = value.squeeze(0)

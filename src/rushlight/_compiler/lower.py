@@ -93,13 +93,8 @@ def _well_formed(item: Statement | Product) -> Iterator[Statement | Product]:
     if 0 in item.shape:
         combine = "add" if isinstance(item, Product) else item.combine
         shape = tuple([n if step else 1 for n, step in zip(item.shape, target.strides)])
-        if (
-            combine
-            and not getattr(item, "scans", False)
-            and not target.lookups
-            and 0 not in shape
-            and target.buffer.nbytes
-        ):  # type: ignore[union-attr]
+        reduces = combine and not getattr(item, "scans", False) and not target.lookups
+        if reduces and 0 not in shape and target.buffer is not None and target.buffer.nbytes:
             yield Statement(shape, target, loops.constant(int(combine == "mul"), target.dtype))
     elif isinstance(item, Statement) and _reads_target_elsewhere(item):
         copies = []

@@ -59,13 +59,13 @@ def _tensor_or_number(value: Any) -> Any:
     return value if is_tensor_like(value) else _number(value)
 
 
-def _int(value: Any) -> int:
+def _int(value: Any) -> int | Unknown:
     if isinstance(value, bool):
         raise TypeError
     return value if isinstance(value, Unknown) else operator.index(value)
 
 
-def _float(value: Any) -> float:
+def _float(value: Any) -> float | Unknown:
     number = _number(value)
     return number if isinstance(number, (float, Unknown)) else float(number)
 

@@ -15,8 +15,8 @@ from rushlight._core.tensor import Tensor
 
 # While anomaly detection is on, this runs each node in place of `node.apply`.
 watcher: Callable[[Node, Any, Sequence[Any]], Sequence[Any]] | None = None
-# Each is told `accumulated(leaf)` when a leaf's `grad` is updated, and `finished(retain_graph)` when
-# an outermost `backward()` ends. Unlike hooks, they leave a pass that `compile` can record whole.
+# Each is told `accumulated(leaf)` when a leaf's `grad` is updated, and `finished(retain_graph)`
+# when an outermost `backward()` ends. Unlike hooks, they let `compile` record a pass whole.
 observers: list[Any] = []
 
 

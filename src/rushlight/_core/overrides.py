@@ -234,7 +234,7 @@ def _make_wrapper_subclass(
     requires_grad: bool = False,
 ) -> Tensor:
     """Return an instance of `cls` with no values, which its `__torch_dispatch__` supplies."""
-    if cls.__torch_dispatch__ in _NO_HANDLERS:
+    if cls.__torch_dispatch__ in _NO_HANDLERS:  # type: ignore[attr-defined]
         raise TypeError(f"{cls.__name__} must define __torch_dispatch__")
     backend = devices.backend_of(device and devices.Device(device))
     spec = Spec(size, dtype or dtypes.defaults.floating, backend, strides)

@@ -16,6 +16,11 @@ from rushlight._core.state import Deferred, open_recordings, settle
 from rushlight._core.storage import Storage, Version
 from rushlight._core.wrapped import Wrapped
 
+if TYPE_CHECKING:
+    from rushlight._stubs.methods import Methods
+else:
+    Methods = object
+
 new = object.__new__
 F = TypeVar("F")
 
@@ -25,7 +30,7 @@ def no_torch_function(*args: Any, **kwargs: Any) -> Any:
     return NotImplemented
 
 
-class Tensor:
+class Tensor(Methods):
     """A strided view of a storage, with an optional autograd history.
 
     A tensor that `compile` has deferred has only `_spec`, and its recording in `_array`. Code that

@@ -33,7 +33,7 @@ def schedule(
     skip_first: int = 0,
     skip_first_wait: int = 0,
 ) -> Callable[[int], ProfilerAction]:
-    """Return what to do at each step: after `skip_first`, cycles of waiting, warming up and recording.
+    """Return what to do at each step: after `skip_first`, cycles of wait, warm-up and record.
 
     There are `repeat` cycles, or no end to them if that is 0.
     """

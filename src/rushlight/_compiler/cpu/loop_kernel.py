@@ -273,8 +273,8 @@ class _Emitter:
         spaces = {
             at: self.function.entry_stack(rows[0].type, lanes) for at, (rows, _) in tiles.items()
         }
-        for at, (rows, _) in tiles.items():
-            for n, row in enumerate(rows):
+        for at, (tile, _) in tiles.items():
+            for n, row in enumerate(tile):
                 spaces[at].at(n, row.type).store(row)
 
         def body(n: Reg) -> None:

@@ -1,6 +1,8 @@
 """The layers, under the module paths that PyTorch's pickles and libraries name."""
 
 # ruff: noqa: F403
+import typing
+
 from rushlight.nn.modules.activation import *
 from rushlight.nn.modules.adaptive import *
 from rushlight.nn.modules.batchnorm import *
@@ -15,7 +17,7 @@ from rushlight.nn.modules.instancenorm import *
 from rushlight.nn.modules.linear import *
 from rushlight.nn.modules.linear_cross_entropy_options import *
 from rushlight.nn.modules.loss import *
-from rushlight.nn.modules.module import Module
+from rushlight.nn.modules.module import Module as Module
 from rushlight.nn.modules.normalization import *
 from rushlight.nn.modules.padding import *
 from rushlight.nn.modules.pixelshuffle import *
@@ -25,4 +27,5 @@ from rushlight.nn.modules.sparse import *
 from rushlight.nn.modules.transformer import *
 from rushlight.nn.modules.upsampling import *
 
-__all__ = [name for name in dir() if name[0].isupper()]
+if not typing.TYPE_CHECKING:  # A type checker would take a computed list to be empty.
+    __all__ = [name for name in dir() if name[0].isupper()]

@@ -97,7 +97,9 @@ class _BatchNorm(_NormBase):
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        mean, variance, momentum = self.running_mean, self.running_var, self.momentum
+        mean: Tensor | None = self.running_mean
+        variance: Tensor | None = self.running_var
+        momentum = self.momentum
         if self.training and not self.track_running_stats:
             mean = variance = None
         elif self.training and (count := self.num_batches_tracked) is not None:
