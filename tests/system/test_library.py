@@ -184,3 +184,18 @@ def test_a_fused_declaration_takes_a_derivative(ns):
     assert check_operator(*operators_matching(rf"^{ns}\.energy\.default")) == []
     with pytest.raises(RuntimeError, match="before its first call"):
         energy.derivative("x")
+
+
+def test_a_kernels_write_is_not_ignored_by_autograd(ns):
+    @custom_op(f"{ns}::double", mutates_args=["x"])
+    def double(x: Tensor) -> None:
+        x.mul_(2)
+
+    leaf = torch.ones(2, requires_grad=True)
+    with pytest.raises(RuntimeError, match="leaf"):
+        double(leaf)
+    y = leaf * 3
+    double(y[:1])
+    assert (leaf.tolist(), y.tolist()) == ([1, 1], [6, 3])
+    with pytest.raises(RuntimeError, match="no autograd formula"):
+        y.sum().backward()

@@ -16,6 +16,7 @@ from rushlight._core.packets import packet_of
 from rushlight._core.state import local
 from rushlight._core.symbolic import NeedsValue
 from rushlight._core.tensor import Tensor
+from rushlight.autograd.function import Function
 
 COMPOSITE, ANY_DEVICE = "CompositeImplicitAutograd", "CompositeExplicitAutograd"
 # Keys of rushlight's own, for what PyTorch keeps outside its table of kernels.
@@ -43,6 +44,20 @@ def get_ctx() -> _FakeContext:
 
 def _needs_values(*args: Any) -> Any:
     raise NeedsValue("a user's kernel, which may have side effects")
+
+
+class _Overwritten(Function):
+    """The history of a tensor that a kernel writes to. Its old one would give a wrong gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, tensor: Tensor, name: str) -> Tensor:
+        ctx.mark_dirty(tensor)
+        ctx.writer = name
+        return tensor
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        raise RuntimeError(f"{ctx.writer} wrote to a tensor inplace, and has no autograd formula")
 
 
 class UserOperator:
@@ -121,9 +136,10 @@ class UserOperator:
 
     def call_below(self, args: Sequence[Any]) -> Any:
         """Call the primitive. `__torch_function__` has seen this call already."""
-        if local.grad_enabled:
-            for tensor in tensors_in([args[at] for at in self.op.written]):
-                history.check_writable(tensor) if tensor.requires_grad else None
+        written = tensors_in([args[at] for at in self.op.written])
+        for tensor in written if local.grad_enabled else ():
+            if tensor.requires_grad:
+                _Overwritten.apply(tensor, self.op.public.name())
         for value in (*local.dispatch_modes[-1:], *tensors_in(args)):
             if rule := self.kernels.get(type(value)):
                 modes = tuple(mode for mode in local.dispatch_modes if mode is not value)

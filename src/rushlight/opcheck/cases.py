@@ -204,7 +204,7 @@ def cases_of(op: Operator) -> list[Case]:
                 cases.append(case)
                 accepted.add(index)
     # An in-place form shares its samples, and cannot take those whose result is larger than `self`.
-    for index in () if cases and op.functional else refusals.keys() - accepted:
+    for index in () if cases and (op.reference or op).functional else refusals.keys() - accepted:
         cause = refusals[index]
         raise Violation(f"sample {index} runs under no dtype: {cause!r}") from cause
     if not cases:

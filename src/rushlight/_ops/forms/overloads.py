@@ -20,6 +20,13 @@ _FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _SCALAR_NAMES = {"xlogy": "Scalar_Other"} | dict.fromkeys(
     ("bitwise_left_shift", "bitwise_right_shift", "isin"), "Tensor_Scalar"
 )
+# In-place overloads that ATen names differently from their functional form: its name for each.
+_IN_PLACE_NAMES = {
+    "pow_": {"Tensor_Scalar": "Scalar", "Tensor_Tensor": "Tensor"},
+    "float_power_": {"Tensor_Scalar": "Scalar", "Tensor_Tensor": "Tensor"},
+    "floor_divide_": {"": "Tensor"},
+    "ldexp_": {"Tensor": ""},
+}
 _VIEWS_WITH_COPIES = (
     "alias as_strided detach diagonal expand permute select slice split split_with_sizes squeeze t "
     "transpose unbind unfold unsqueeze view view_as_complex view_as_real _conj _neg_view"
@@ -60,6 +67,13 @@ def _derive_scalar(op: Operator) -> None:
 
     scalar = derive(op, schema, op.code.boxed, op.__doc__ or "", samples=samples)
     scalar.tags = list(op.tags)
+
+
+def _derive_synonym(op: Operator, overload: str) -> None:
+    schema = dataclasses.replace(op.schema, overload_name=overload)
+    options = {"samples": op.samples, "numbers": " ".join(op.numbers), "writes_self": True}
+    synonym = derive(op, schema, op.code.boxed, op.__doc__ or "", **options)
+    synonym.tags = list(op.tags)
 
 
 def _out_arguments(op: Operator, names: Sequence[str]) -> tuple[list[Argument], list[Argument]]:
@@ -103,6 +117,9 @@ def _derive_out(op: Operator, overload: str, out_names: Sequence[str]) -> None:
 
 def _derive_overloads(overloads: dict[str, Operator]) -> None:
     for op in list(overloads.values()):
+        other_name = _IN_PLACE_NAMES.get(op.name, {}).get(op.overload, op.overload)
+        if op.namespace == "aten" and other_name not in overloads:
+            _derive_synonym(op, other_name)
         names = [argument.name for argument in op.schema.arguments]
         takes_number = op.overload.startswith("Tensor") and set(names[1:2]) & set(op.numbers)
         if takes_number and _scalar_overload_name(op) not in overloads:
