@@ -170,7 +170,7 @@ class LoopKernel(Kernel):
                 del stores[walk._replace(offset=walk.offset + 1)]
         self.stores = list(stores.values())
         if any(p.writes and 0 < p.step <= 8 and len(p.walk.dims) > 1 for p in self.pointers):
-            self.min_rows = self.min_task_rows = 48  # Narrower strips would share cache lines.
+            self.min_rows = self.min_task_rows = 32  # Narrower strips would share cache lines.
 
     def _choose_outer(self, may_split: bool) -> int | None:
         target = self.members[-1].target
