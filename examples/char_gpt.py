@@ -5,24 +5,32 @@ This is an ordinary PyTorch program. Run it with either library:
     python -m rushlight examples/char_gpt.py [text.txt]
     python examples/char_gpt.py [text.txt]
 
+Several processes can share each batch:
+
+    python -m rushlight.distributed.run --nproc-per-node 2 examples/char_gpt.py
+
 Without a file it learns from the language reference that ships with Python.
 """
 
 import argparse
 import collections
+import io
 import math
+import os
 import sys
 import time
 from pathlib import Path
 from pydoc_data.topics import topics
 
 import torch
+import torch.distributed as dist
 import torch.nn.functional as F
 from torch import nn
 from tqdm import tqdm
 
 VALIDATION_EVERY = 10  # One passage in this many is held out.
 VALIDATION_BATCHES = 8
+RANK, RANKS = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
 
 class Block(nn.Module):
@@ -60,16 +68,24 @@ class GPT(nn.Module):
         x = self.characters(ids) + self.positions(torch.arange(ids.shape[1]))
         return self.head(self.blocks(x))
 
-    def loss(self, passages):
-        """Return the mean surprise, in nats, at each character of each passage but the first."""
-        return F.cross_entropy(self(passages[:, :-1]).flatten(0, 1), passages[:, 1:].flatten())
-
     @torch.no_grad()
     def continue_text(self, ids, count, temperature=0.8):
         for _ in range(count):
             logits = self(ids[None, -self.context :])[0, -1]
             ids = torch.cat([ids, torch.multinomial(F.softmax(logits / temperature, -1), 1)])
         return ids
+
+
+def surprise(model, passages):
+    """Return the mean surprise, in nats, at each character of each passage but the first."""
+    return F.cross_entropy(model(passages[:, :-1]).flatten(0, 1), passages[:, 1:].flatten())
+
+
+def mean_over_ranks(value):
+    if RANKS == 1:
+        return value
+    dist.all_reduce(total := torch.tensor(value))
+    return total.item() / RANKS
 
 
 def read_text(path, encoding):
@@ -97,11 +113,14 @@ def split(ids, length):
 
 
 def draw(ids, count, length):
+    """Return this rank's share of `count` passages. Every rank draws the same ones."""
     starts = torch.randint(len(ids) - length + 1, (count, 1))
-    return ids[starts + torch.arange(length)]
+    return ids[starts[RANK::RANKS] + torch.arange(length)]
 
 
 def train(model, training, validation, args):
+    if RANKS > 1:
+        model = nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.AdamW(model.parameters(), lr=args.lr, betas=(0.9, 0.99))
     warm_up = max(1, args.steps // 20)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -110,22 +129,27 @@ def train(model, training, validation, args):
 
     def step(passages):
         optimizer.zero_grad()
-        loss = model.loss(passages)
+        loss = surprise(model, passages)
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         return loss.detach()
 
-    evaluate = torch.no_grad()(model.loss)
+    @torch.no_grad()
+    def evaluate(passages):
+        return surprise(model, passages)
+
     if args.compile:
         step, evaluate = torch.compile(step), torch.compile(evaluate)
     held_out = [draw(validation, args.batch, args.context + 1) for _ in range(VALIDATION_BATCHES)]
-    for number in (progress := tqdm(range(1, args.steps + 1), unit="step", disable=None)):
+    progress = tqdm(range(1, args.steps + 1), unit="step", disable=True if RANK else None)
+    for number in progress:
         loss = step(draw(training, args.batch, args.context + 1)).item()
         schedule.step()
         progress.set_postfix(loss=f"{loss:.3f}", refresh=False)
         if number % args.report_every == 0 or number == args.steps:
             held_out_loss = sum(evaluate(batch).item() for batch in held_out) / len(held_out)
+            loss, held_out_loss = mean_over_ranks(loss), mean_over_ranks(held_out_loss)
             tqdm.write(
                 f"step {number}: training loss {loss:.4f}, validation loss {held_out_loss:.4f}"
             )
@@ -151,6 +175,8 @@ def parse_arguments():
     args = parser.parse_args()
     if args.width % args.heads:
         parser.error("--heads must divide --width")
+    if args.batch % RANKS:
+        parser.error(f"the number of ranks, {RANKS}, must divide --batch")
     if not args.checkpoint.parent.is_dir():
         parser.error(f"there is no folder {args.checkpoint.parent} for the checkpoint")
     return args
@@ -158,6 +184,10 @@ def parse_arguments():
 
 def main():
     args = parse_arguments()
+    if RANKS > 1:
+        dist.init_process_group("gloo")
+    if RANK:
+        sys.stdout = io.StringIO()  # The first rank speaks for all.
     text = read_text(args.text, args.encoding)
     if len(text) < (least := 3 * (args.context + 1)):
         sys.exit(f"the text has {len(text)} characters, and --context {args.context} needs {least}")
@@ -173,6 +203,10 @@ def main():
     print(f"unigram entropy {unigram_entropy(text):.4f}")
     start = time.perf_counter()
     train(model, *split(ids, args.context + 1), args)
+    if RANKS > 1:
+        dist.destroy_process_group()
+    if RANK:
+        return
     print(f"trained in {time.perf_counter() - start:.1f} s", file=sys.stderr)
 
     torch.save({"model": model.state_dict(), "sizes": sizes, "alphabet": alphabet}, args.checkpoint)

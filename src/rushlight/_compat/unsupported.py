@@ -8,7 +8,6 @@ from rushlight._compat.modules import submodule
 from rushlight._compat.paths import own_name, torch_name
 
 _NO_ACCELERATOR = "no accelerator is available"
-_ONE_PROCESS = "rushlight trains in one process"
 _DEVICE = (
     "Event Stream StreamContext current_device current_stream get_device_capability "
     "get_device_name get_device_properties get_rng_state mem_get_info set_device set_rng_state "
@@ -36,11 +35,16 @@ TABLE: dict[str, tuple[str, str]] = {
         f"{_DEVICE} {_TENSOR_TYPES} CUDAGraph default_stream graph memory_summary",
     ),
     "torch.distributed": (
-        _ONE_PROCESS,
-        "ProcessGroup all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all "
-        "all_to_all_single barrier broadcast broadcast_object_list destroy_process_group gather "
-        "get_backend get_rank get_world_size init_process_group new_group recv reduce "
-        "reduce_scatter reduce_scatter_tensor scatter send tensor.DTensor",
+        "ranks meet through MPI, and each holds a whole model",
+        "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh "
+        "_composable.fsdp.FSDPModule _composable.fsdp.fully_shard "
+        "_functional_collectives.all_to_all_single_autograd _functional_collectives.wait_tensor "
+        "algorithms.join.Join device_mesh.DeviceMesh device_mesh.init_device_mesh "
+        "fsdp.CPUOffloadPolicy fsdp.FSDPModule fsdp.FullyShardedDataParallel "
+        "fsdp.MixedPrecisionPolicy fsdp.fully_shard "
+        "fsdp.fully_sharded_data_parallel.FullyShardedDataParallel tensor.DTensor "
+        "tensor.distribute_tensor tensor._utils.compute_local_shape_and_global_offset "
+        "tensor.placement_types._StridedShard",
     ),
     "torch.hub": ("it runs code from a repository", "help list load"),
     "torch.mps": (_NO_ACCELERATOR, "Event get_rng_state set_rng_state synchronize"),

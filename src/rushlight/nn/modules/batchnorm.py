@@ -106,8 +106,13 @@ class _BatchNorm(_NormBase):
             count.add_(1)
             momentum = 1 / float(count) if momentum is None else momentum
         use_batch = self.training or (mean is None and variance is None)
+        return self._normalize(input, mean, variance, use_batch, momentum or 0.0)
+
+    def _normalize(
+        self, input: Tensor, mean: Any, variance: Any, use_batch: bool, momentum: float
+    ) -> Tensor:
         return F.batch_norm(
-            input, mean, variance, self.weight, self.bias, use_batch, momentum or 0.0, self.eps
+            input, mean, variance, self.weight, self.bias, use_batch, momentum, self.eps
         )
 
 
@@ -186,7 +191,7 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
 
 
 class SyncBatchNorm(_BatchNorm):
-    """Batch normalization over all processes of a group. There is only ever one process."""
+    """Batch normalization that, in training, takes the batches of a group's ranks as one."""
 
     def __init__(
         self,
@@ -201,12 +206,20 @@ class SyncBatchNorm(_BatchNorm):
         *,
         bias: bool = True,
     ) -> None:
-        if process_group is not None:
-            raise NotImplementedError("process groups are not supported")
         super().__init__(
             num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias
         )
-        self.process_group = None
+        self.process_group = process_group
+
+    def _normalize(
+        self, input: Tensor, mean: Any, variance: Any, use_batch: bool, momentum: float
+    ) -> Tensor:
+        dist, group = rushlight.distributed, self.process_group
+        if not (self.training and dist.is_initialized() and dist.get_world_size(group) > 1):
+            return super()._normalize(input, mean, variance, use_batch, momentum)
+        return dist._batch_norm.batch_norm(
+            input, mean, variance, self.weight, self.bias, momentum, self.eps, group
+        )
 
     def _check_input_dim(self, input: Tensor) -> None:
         if input.ndim < 2:

@@ -27,10 +27,10 @@ class DistributedSampler(Sampler[T_co]):
         seed: int = 0,
         drop_last: bool = False,
     ) -> None:
-        if num_replicas is None or rank is None:
-            raise RuntimeError(
-                "Requires distributed package to be available, or num_replicas and rank"
-            )
+        if num_replicas is None:
+            num_replicas = rushlight.distributed.get_world_size()
+        if rank is None:
+            rank = rushlight.distributed.get_rank()
         if not 0 <= rank < num_replicas:
             raise ValueError(f"Invalid rank {rank}, rank should be in [0, {num_replicas - 1}]")
         self.dataset, self.num_replicas, self.rank = dataset, num_replicas, rank

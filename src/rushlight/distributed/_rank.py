@@ -1,0 +1,91 @@
+"""A process's place in an MPI job. As a script, this runs one rank's command and watches it.
+
+It imports only the standard library, so that the watcher is small and starts at once.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    """The fields are torchrun's variables. Some launchers do not give the last two."""
+
+    rank: int
+    size: int
+    local_rank: int | None
+    local_size: int | None
+
+
+ARGUMENTS = "RUSHLIGHT_RANK_ARGUMENTS"  # The end of the command to watch, as JSON.
+_TORCHRUN = "RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE"
+_LAUNCHERS = (
+    "PMI_RANK PMI_SIZE MPI_LOCALRANKID MPI_LOCALNRANKS",  # MPICH and Intel MPI
+    "OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE OMPI_COMM_WORLD_LOCAL_RANK "
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "PMIX_RANK SLURM_STEP_NUM_TASKS SLURM_LOCALID -",  # srun --mpi=pmix
+)
+
+
+def place() -> Place | None:
+    """Return the place that an MPI launcher gave this process, if one started it."""
+    for names in _LAUNCHERS:
+        rank, size, *local = (os.environ.get(name) for name in names.split())
+        if rank and size:
+            local_rank, local_size = (int(value) if value else None for value in local)
+            return Place(int(rank), int(size), local_rank, local_size)
+    return None
+
+
+def export(own: Place) -> None:
+    """Set torchrun's variables."""
+    for name, value in zip(_TORCHRUN.split(), own):
+        if value is not None:
+            os.environ[name] = str(value)
+
+
+def usable_cores() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def watch(command: Sequence[str]) -> int:
+    """Run a rank's command. If it fails, have mpiexec end the job with the same status.
+
+    mpiexec alone misses a rank that fails before it joins, or whose children outlive it.
+    """
+    own = place()
+    assert own is not None and own.local_size, "MPICH's mpiexec starts this script"
+    export(own)
+    os.environ["GROUP_RANK"] = str(own.rank // own.local_size)
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(usable_cores()) // own.local_size)))
+    # mpiexec signals the whole process group, and the rank may want time to save its work.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, lambda *_: None)
+    try:
+        status = subprocess.call(command, close_fds=False)
+        ending = f"exited with status {status}"
+    except OSError as error:
+        status, ending = 127, f"could not start: {error}"
+    if status < 0:
+        status, ending = (
+            128 - status,
+            f"was killed by signal {-status} ({signal.strsignal(-status)})",
+        )
+    if status:
+        print(f"rank {own.rank} {ending}; ending the job", file=sys.stderr, flush=True)
+        with contextlib.suppress(BrokenPipeError):  # Every rank has left MPI already.
+            os.write(int(os.environ["PMI_FD"]), f"cmd=abort exitcode={status}\n".encode())
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(watch(sys.argv[1:] + json.loads(os.environ.pop(ARGUMENTS))))
