@@ -97,12 +97,12 @@ def zuko_flow():
 
 
 def torchinfo_summary():
-    """The parameters and multiplications that a summary counts."""
+    """The parameters, multiplications and half-kilobytes of input that a summary counts."""
     import torchinfo
 
     model = nn.Sequential(nn.Conv2d(1, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(144, 2))
     summary = torchinfo.summary(model, input_size=(2, 1, 8, 8), verbose=0)
-    return [summary.total_params, summary.total_mult_adds, summary.total_input]
+    return [summary.total_params, summary.total_mult_adds, summary.total_input // 512]
 
 
 if __name__ == "__main__":

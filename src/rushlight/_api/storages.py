@@ -120,6 +120,9 @@ class _Elements:
             memo[key] = (self.clone()._storage, self._storage)
         return self._like(memo[key][0])
 
+    def __sizeof__(self) -> int:
+        return super().__sizeof__() + self.nbytes()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return importlib.import_module("rushlight.storage")._reduce(self)
 

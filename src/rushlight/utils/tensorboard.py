@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from rushlight._core.extras import require
+from rushlight._core.tensor import Tensor
+from rushlight.utils._pytree import tree_map_only
 
 _writers = require("tensorboardX")
 FileWriter, RecordWriter = _writers.FileWriter, _writers.RecordWriter
@@ -42,7 +46,7 @@ class SummaryWriter(_writers.SummaryWriter):  # type: ignore[name-defined]
         """Record a number. It is kept in single precision."""
         if double_precision:
             raise NotImplementedError("add_scalar(double_precision=True) is unsupported")
-        super().add_scalar(tag, float(scalar_value), global_step, walltime)
+        super().add_scalar(tag, scalar_value, global_step, walltime)
 
     def add_hparams(
         self,
@@ -60,3 +64,24 @@ class SummaryWriter(_writers.SummaryWriter):  # type: ignore[name-defined]
     def add_graph(self, *args: Any, **kwargs: Any) -> None:
         """Unsupported."""
         raise NotImplementedError("SummaryWriter.add_graph is unsupported")
+
+
+def _array(tensor: Tensor) -> Any:
+    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+    return (tensor.float() if is_narrow else tensor).numpy(force=True)
+
+
+def _with_arrays(add: Callable[..., Any]) -> Callable[..., Any]:
+    """tensorboardX knows tensors by the name of their class, so it is given arrays."""
+
+    @functools.wraps(add)
+    def converting(self: SummaryWriter, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = tree_map_only(Tensor, _array, (args, kwargs))
+        return add(self, *args, **kwargs)
+
+    return converting
+
+
+for _name in dir(SummaryWriter):
+    if _name.startswith("add_"):
+        setattr(SummaryWriter, _name, _with_arrays(getattr(SummaryWriter, _name)))

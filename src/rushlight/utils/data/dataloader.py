@@ -50,10 +50,39 @@ class _InfiniteConstantSampler(Sampler[None]):
         return itertools.repeat(None)
 
 
-def _refuse(problems: dict[str, Any]) -> None:
-    for message, applies in problems.items():
-        if applies:
-            raise ValueError(message)
+def _check_workers(count: int, prefetch_factor: int | None, persistent: bool, context: Any) -> None:
+    if count < 0:
+        raise ValueError(f"num_workers option should be non-negative, got {count}")
+    if prefetch_factor is not None and prefetch_factor < 1:
+        raise ValueError(f"prefetch_factor option should be positive, got {prefetch_factor}")
+    if not count and (prefetch_factor or persistent or context):
+        raise ValueError(
+            "a prefetch_factor, multiprocessing_context or persistent_workers option needs "
+            "num_workers > 0"
+        )
+
+
+def _check_order(
+    is_stream: bool,
+    batch_size: int | None,
+    shuffle: bool,
+    has_sampler: bool,
+    has_batches: bool,
+    drop_last: bool,
+) -> None:
+    if is_stream and (shuffle or has_sampler or has_batches):
+        raise ValueError(
+            "DataLoader with IterableDataset: expected unspecified shuffle and samplers"
+        )
+    if has_sampler and shuffle:
+        raise ValueError("sampler option is mutually exclusive with shuffle")
+    if has_batches and (batch_size != 1 or shuffle or has_sampler or drop_last):
+        raise ValueError(
+            "batch_sampler option is mutually exclusive with batch_size, shuffle, sampler, and "
+            "drop_last"
+        )
+    if batch_size is None and drop_last:
+        raise ValueError("batch_size=None is mutually exclusive with drop_last")
 
 
 class DataLoader(Generic[T_co]):
@@ -89,30 +118,10 @@ class DataLoader(Generic[T_co]):
     ) -> None:
         is_stream, has_sampler = isinstance(dataset, IterableDataset), sampler is not None
         has_batches = batch_sampler is not None
-        of_workers = {
-            "prefetch_factor": prefetch_factor is not None,
-            "persistent_workers": persistent_workers,
-            "multiprocessing_context": multiprocessing_context is not None,
-        }
-        _refuse(
-            {
-                f"num_workers option should be non-negative, got {num_workers}": num_workers < 0,
-                f"timeout option should be non-negative, got {timeout}": timeout < 0,
-                f"prefetch_factor should be positive, got {prefetch_factor}": prefetch_factor
-                is not None
-                and prefetch_factor < 1,
-                "DataLoader with IterableDataset: expected unspecified shuffle and samplers": is_stream
-                and (shuffle or has_sampler or has_batches),
-                "sampler option is mutually exclusive with shuffle": has_sampler and shuffle,
-                "batch_sampler option is mutually exclusive with batch_size, shuffle, sampler, and "
-                "drop_last": has_batches
-                and (batch_size != 1 or shuffle or has_sampler or drop_last),
-                "batch_size=None is mutually exclusive with drop_last": batch_size is None
-                and drop_last,
-            }
-        )
-        if not num_workers:
-            _refuse({f"{name} option needs num_workers > 0": on for name, on in of_workers.items()})
+        if timeout < 0:
+            raise ValueError(f"timeout option should be non-negative, got {timeout}")
+        _check_workers(num_workers, prefetch_factor, persistent_workers, multiprocessing_context)
+        _check_order(is_stream, batch_size, bool(shuffle), has_sampler, has_batches, drop_last)
 
         if is_stream:
             sampler = _InfiniteConstantSampler()
