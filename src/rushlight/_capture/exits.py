@@ -56,6 +56,7 @@ class Exits:
         self, tree: Tree, step: Step, tensors: list[Any], floats: Sequence[float]
     ) -> Segment | None:
         """Do the deferred work, and return the native program that did it, if any."""
+        tree.calls += self.calls
         alive = bytes(map(_is_held, _reference_counts(tensors, self.pick)))
         try:
             segment = (

@@ -30,6 +30,7 @@ MAX_TENSORS = 40_000  # In one recording.
 _MAX_FLOAT_VARIANTS = 8
 _MAX_SNAPSHOT_BYTES = 4 << 20
 _FLUSH_FIRST = "it checks values that are not yet known"
+_PASSING = "the size of an operand keeps changing"
 _BUSY = Step()  # Where a recording is while it is being flushed.
 _CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
 
@@ -122,7 +123,7 @@ class Recording(Deferred):
         result = self.defer(op, args) if step is None else self._follow(step, slots, op, args)
         if type(result) is not NotDeferred:
             return result
-        if op.kind is Kind.COMPOSITE and not local.transforms:
+        if op.kind is Kind.COMPOSITE and not local.transforms and result.reason is not _PASSING:
             return plans.package(op, op.body(*args), None)  # Its parts may be deferred.
         if op.kind is not Kind.VIEW or local.transforms or args[0] in self.slots:
             self.flush(f"{op.name}: {result.reason}")
@@ -159,7 +160,7 @@ class Recording(Deferred):
         if not all(tensor._spec.plain and tensor._spec.device is CPU for tensor in outside):
             return NotDeferred("an operand is a subclass, or on another device")
         if not all(tensor._storage and tensor._storage.exposed for tensor in outside) or snapshots:
-            return NotDeferred("the size of an operand keeps changing")
+            return NotDeferred(_PASSING)
         # NumPy could change the memory at any time, so read a copy of what it holds now.
         if (
             op.kind is Kind.VIEW

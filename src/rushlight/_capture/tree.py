@@ -17,6 +17,9 @@ MAX_PROGRAMS = 256
 _MAX_BRANCHES = 4
 _MAX_STARTS = 64
 _LASTING = 1000
+# Once sizes change: the steps that may be learned at once, and the calls that earn another.
+_FREE_STEPS = 4000
+_CALLS_PER_STEP = 200
 
 
 class Tree:
@@ -32,6 +35,8 @@ class Tree:
         self.root = Step()
         # Each new spec at a crowded point starts an epoch. For each spec: its first, and its count.
         self.epoch = 0
+        self.learned_unchanged = 0  # Steps learned before the first epoch.
+        self.calls = 0  # About how many have been made.
         self.sightings: dict[Any, list[int]] = {}
         # Shadows of the newest paths. Tracing a path again would take as long as it first did.
         self.shadows: collections.deque[Shadow] = collections.deque(maxlen=4)
@@ -53,11 +58,21 @@ class Tree:
         if spec not in self.sightings:
             if len(self.sightings) >= MAX_STEPS:
                 self.sightings.clear()
-            self.epoch += self.is_crowded(parent)
+            if self.is_crowded(parent) or _relatives(spec, parent) >= 2:
+                self.learned_unchanged = self.learned_unchanged if self.epoch else self.learned
+                self.epoch += 1
             self.sightings[spec] = [self.epoch, 0]
         seen = self.sightings[spec]
         seen[1] += 1
-        return not seen[0] or self.epoch - seen[0] >= 4 and seen[1] > 2 or seen[1] > _LASTING
+        recurs = self.epoch - seen[0] >= 4 and seen[1] > 2 or seen[1] > _LASTING
+        if seen[0] and recurs and self._can_afford_sizes():
+            seen[0] = 0
+        self.calls += 1
+        return not seen[0]
+
+    def _can_afford_sizes(self) -> bool:
+        """Learning a step costs as much as many calls, so it must stay a small share of them."""
+        return self.learned - self.learned_unchanged < _FREE_STEPS + self.calls // _CALLS_PER_STEP
 
     def accepts_call(self, parent: Step, key: Any) -> bool:
         """Return False the first times that a new call comes to a crowded point."""
@@ -86,3 +101,14 @@ class Tree:
     def visits_to_compile(self) -> int:
         """This grows with the programs made, so that no input can cause a storm of them."""
         return 2 + (self.programs // 8) ** 2
+
+
+def _relatives(spec: Spec, parent: Step) -> int:
+    """Count the inputs known at `parent` whose shape is nearly that of `spec`."""
+
+    def is_near(other: Spec) -> bool:
+        gap = sum(abs(a - b) for a, b in zip(spec.shape, other.shape))
+        return (other.dtype, other.ndim) == (spec.dtype, spec.ndim) and 0 < gap <= 8
+
+    inputs = [x for x in list(parent.next.values()) if type(x) is Step and x.role is not None]
+    return sum(is_near(step.new_specs[0]) for step in inputs)

@@ -8,9 +8,9 @@ import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._chances import BinaryChances
+from rushlight.distributions._relaxed import Relaxed
 from rushlight.distributions._special import softplus
 from rushlight.distributions.distribution import Parameter, Shape
-from rushlight.distributions.transformed_distribution import TransformedDistribution
 from rushlight.distributions.transforms import (
     SigmoidTransform,
 )
@@ -47,7 +47,7 @@ class LogitRelaxedBernoulli(BinaryChances):
         return rushlight.as_tensor(self.temperature).log() - softplus(noise) - softplus(-noise)
 
 
-class RelaxedBernoulli(TransformedDistribution):
+class RelaxedBernoulli(Relaxed):
     """A number between 0 and 1, which becomes a Bernoulli sample as `temperature` falls."""
 
     arg_constraints = BinaryChances.arg_constraints
@@ -63,15 +63,3 @@ class RelaxedBernoulli(TransformedDistribution):
     ) -> None:
         base = LogitRelaxedBernoulli(temperature, probs, logits, validate_args)
         super().__init__(base, SigmoidTransform(), validate_args)
-
-    @property
-    def temperature(self) -> Tensor:
-        return self.base_dist.temperature
-
-    @property
-    def logits(self) -> Tensor:
-        return self.base_dist.logits
-
-    @property
-    def probs(self) -> Tensor:
-        return self.base_dist.probs

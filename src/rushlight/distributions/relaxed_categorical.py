@@ -9,8 +9,8 @@ import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._chances import CategoryChances
+from rushlight.distributions._relaxed import Relaxed
 from rushlight.distributions.distribution import Shape
-from rushlight.distributions.transformed_distribution import TransformedDistribution
 from rushlight.distributions.transforms import (
     ExpTransform,
 )
@@ -47,7 +47,7 @@ class ExpRelaxedCategorical(CategoryChances):
         return scores.log_softmax(-1).sum(-1) + scale
 
 
-class RelaxedOneHotCategorical(TransformedDistribution):
+class RelaxedOneHotCategorical(Relaxed):
     """A point of the simplex, which becomes a one-hot sample as `temperature` falls."""
 
     arg_constraints = CategoryChances.arg_constraints
@@ -63,15 +63,3 @@ class RelaxedOneHotCategorical(TransformedDistribution):
     ) -> None:
         base = ExpRelaxedCategorical(temperature, probs, logits, validate_args)
         super().__init__(base, ExpTransform(), validate_args)
-
-    @property
-    def temperature(self) -> Tensor:
-        return self.base_dist.temperature
-
-    @property
-    def logits(self) -> Tensor:
-        return self.base_dist.logits
-
-    @property
-    def probs(self) -> Tensor:
-        return self.base_dist.probs
