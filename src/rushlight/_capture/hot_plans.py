@@ -17,6 +17,8 @@ from rushlight._core.state import local
 
 # About what compiling one small kernel takes, in nanoseconds.
 HOT_NANOSECONDS = 8_000_000
+# What running a decomposition adds: its views, checks and Python.
+_DECOMPOSING = 15_000
 # Variants of one signature, for numbers that choose between decompositions.
 _MAX_VARIANTS = 4
 
@@ -35,7 +37,7 @@ class _Warming:
         self, op: Operator, key: Any, plan: Plan, args: Sequence[Any], variant: int = 0
     ) -> None:
         self.op, self.key, self.plan, self.variant = op, key, plan, variant
-        self.cost, self.heat = _nanoseconds(args), 0
+        self.cost, self.heat = _nanoseconds(args) + _DECOMPOSING * (op.kind is Kind.FUSED), 0
         # An operator on lists of tensors becomes many kernels.
         self.hot = HOT_NANOSECONDS * (1 + len(tensors_in(args)) // 8)
         self.forward: Plan | None = None

@@ -27,7 +27,7 @@ from rushlight._compiler.schedule import schedule
 from rushlight._core.kernels import quiet
 from rushlight._core.spec import Spec
 from rushlight._core.storage import allocate
-from rushlight._core.symbolic import resolve
+from rushlight._core.symbolic import Number, resolve
 
 
 class _Workspace(threading.local):
@@ -112,12 +112,19 @@ class Program:
                 return lambda arrays, floats: tuple([find(arrays, floats) for find in finders])
             return lambda arrays, floats: resolve(arg, floats)
 
-        node, find_args = call.node, finder(call.args)
+        def varies(arg: Any) -> bool:
+            return any(map(varies, arg)) if type(arg) is tuple else type(arg) in (Operand, Number)
+
+        node = call.node
+        changing = [(at, finder(arg)) for at, arg in enumerate(call.args) if varies(arg)]
         kernel = node.kernel()
         targets = [operand and self._locate(operand) for operand in call.writes]
 
         def run(arrays: Sequence[np.ndarray], floats: Sequence[float]) -> None:
-            results = quiet().run(kernel, *find_args(arrays, floats))
+            args = list(call.args)
+            for at, find in changing:
+                args[at] = find(arrays, floats)
+            results = quiet().run(kernel, *args)
             if node.updated is None and targets:
                 for locate, result in zip(
                     targets, [results] if type(node.specs) is Spec else results

@@ -134,7 +134,27 @@ def view_plan(view: View | list[View]) -> Plan:
     if isinstance(view, list):
         return lambda self, *rest: tuple([make_view(self, *each) for each in view])
     spec, offset, from_storage_start = view
-    return lambda self, *rest: make_view(self, spec, offset, from_storage_start)
+    if from_storage_start or not spec.numel or spec.device is not CPU:
+        return lambda self, *rest: make_view(self, spec, offset, from_storage_start)
+    shape, dtype, strides, ndarray = spec.shape, spec.dtype, spec.byte_strides, np.ndarray
+    shift, array_dtype = offset * dtype.itemsize, dtype.numpy
+
+    def plan(self: Tensor, *rest: Any) -> Tensor:
+        """Do what `make_view` does in the usual case. NumPy checks the bounds."""
+        storage = self._storage
+        if storage is None or self._spec.dtype is not dtype or self._array is None:
+            return make_view(self, spec, offset)
+        result = new(Tensor)
+        result._offset = start = self._offset + shift
+        try:
+            result._array = ndarray(shape, array_dtype, storage.buffer, start, strides)
+        except (TypeError, ValueError):
+            return make_view(self, spec, offset)
+        result._spec, result._storage, result._node = spec, storage, None
+        result._version_counter = self._version_counter or version_of(self)
+        return result
+
+    return plan
 
 
 def make_view(source: Tensor, spec: Spec, offset: int, from_storage_start: bool = False) -> Tensor:
