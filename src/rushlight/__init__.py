@@ -41,6 +41,7 @@ globals().update(_dtypes.BY_NAME | _dtypes.ALIASES | _api.exports)
 _ELSEWHERE = {
     "compile": "compiler", "explain": "compiler", "vmap": "func", "save": "serialization",
     "load": "serialization", "autocast": "amp", "GradScaler": "amp", "cond": "export",
+    "ScriptModule": "jit", "ScriptFunction": "jit", "PyTorchFileReader": "_C",
     "Event": "accelerator", "Stream": "accelerator", "OutOfMemoryError": "cuda",
     "sym_max": "_graphs.sizes", "sym_min": "_graphs.sizes", "sym_float": "_graphs.sizes",
     "sym_int": "_graphs.sizes", "sym_not": "_graphs.sizes", "sym_sqrt": "_graphs.sizes",

@@ -22,4 +22,6 @@ BREAK, CONTINUE = Control("Break", True), Control("Continue", True)
 CLOSURE, RETURN = Control("Closure"), Control("Return", True)
 # DifferentiableGraph(*inputs) runs a block that has inputs of its own, and outputs a tuple.
 GROUP = Control("DifferentiableGraph")
-ALL = (IF, LOOP, BREAK, CONTINUE, CLOSURE, RETURN, GROUP)
+# With(context) runs its block, which outputs a tuple, inside a context manager.
+WITH = Control("With", True)
+ALL = (WITH, IF, LOOP, BREAK, CONTINUE, CLOSURE, RETURN, GROUP)

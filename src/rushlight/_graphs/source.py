@@ -118,6 +118,11 @@ class _Writer:
         if target is control.IF:
             then, otherwise = (indent(self.block(block, f"{name} =")) for block in node.blocks)
             return [f"if {self.value(args[0])}:", *then, "else:", *otherwise]
+        if target is control.WITH:
+            return [
+                f"with {self.value(args[0])}:",
+                *indent(self.block(node.blocks[0], f"{name} =")),
+            ]
         if target is control.RETURN:
             return [f"return {self.value(args[0])}"]
         if target in (control.BREAK, control.CONTINUE):
@@ -161,7 +166,7 @@ def _last_users(graph: Graph) -> dict[Node, list[Node]]:
 
 
 def function_of(graph: Graph) -> Callable[..., Any]:
-    """Return `function(self, *inputs)`, where `self` holds what `get_attr` and `call_module` name."""
+    """Return `function(self, *inputs)`. `self` has what `get_attr` and `call_module` name."""
     writer = _Writer()
     parameters = ", ".join(["self", *map(writer.variable, graph.placeholders)])
     return define("forward", parameters, writer.block(graph, "return"), writer.namespace, "graph")

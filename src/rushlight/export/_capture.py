@@ -144,7 +144,7 @@ def with_enough_samples(symbols: Sequence[Symbol], trace: Callable[[Samples], T]
 
 
 @contextlib.contextmanager
-def _restored(mod: Module) -> Iterator[None]:
+def restored(mod: Module) -> Iterator[None]:
     """Undo whatever a block assigns to a module and its descendants."""
     saved = [(m, dict(vars(m)), dict(m._parameters), dict(m._buffers)) for m in mod.modules()]
     try:
@@ -246,7 +246,7 @@ def export(
     def trace(samples: Samples) -> ExportedProgram:
         tracer = ExportTracer(samples)
         builder = Builder(tracer)
-        with _restored(mod):
+        with restored(mod):
             buffers = _swap_state(mod, builder)
             given, keywords = in_spec.unflatten([builder.add_input(*each) for each in inputs])
             with tracer.active():

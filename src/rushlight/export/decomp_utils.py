@@ -69,6 +69,7 @@ _rule("squeeze")(
 )
 _rule("unbind.int")(lambda self, dim=0: [self.select(dim, at) for at in range(self.size(dim))])
 _rule("lift_fresh")(lambda self: aten.alias(self))
+_rule("floor_divide")(lambda self, other: aten.div(self, other, rounding_mode="floor"))
 _rule("exp2")(lambda self: aten.pow(2, self))
 _rule("isfinite")(lambda self: (self == self) & (self.abs() != math.inf))
 _rule("isposinf")(lambda self: self == math.inf)

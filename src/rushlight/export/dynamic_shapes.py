@@ -23,6 +23,7 @@ class _Hint:
     kind: str
     min: int | None = None
     max: int | None = None
+    label: str | None = None
 
     def __call__(self, min: int | None = None, max: int | None = None) -> _Hint:
         return _Hint(self.kind, min, max)
@@ -74,6 +75,11 @@ class Dim:
 def dims(*names: str, min: int | None = None, max: int | None = None) -> tuple[Dim, ...]:
     """Return a `Dim` for each name."""
     return tuple(Dim(name, min=min, max=max) for name in names)
+
+
+def loose(label: str | None) -> _Hint:
+    """Return `Dim.DYNAMIC` under a name."""
+    return _Hint("DYNAMIC", label=label)
 
 
 class Dynamic(NamedTuple):
@@ -189,7 +195,9 @@ class Declared:
         name = f"s{len(self.symbols)}"
         if isinstance(dim, _Hint):
             bounds = dim.min or 0, math.inf if dim.max is None else dim.max
-            found = Dynamic(Symbol(name, size, *bounds, where, True, dim.kind == "AUTO"))
+            found = Dynamic(
+                Symbol(name, size, *bounds, dim.label or where, True, dim.kind == "AUTO")
+            )
             self.symbols[found] = found.symbol
         elif isinstance(dim, Dim):
             root, example = dim.root, (size - dim.offset) // dim.scale

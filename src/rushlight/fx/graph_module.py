@@ -12,6 +12,11 @@ from rushlight._graphs.source import attribute, function_of, listing
 from rushlight.nn import Module, Parameter
 
 
+def is_library(definition: Any) -> bool:
+    """Whether a class or a function is rushlight's own, under either of the package's names."""
+    return (definition.__module__ or "").partition(".")[0] in ("rushlight", "torch")
+
+
 def install(root: Module, path: str, value: Any, kind: str = "buffer") -> None:
     """Put a value at a dotted path, making modules on the way. A path may come from a file.
 

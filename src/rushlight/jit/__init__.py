@@ -3,5 +3,24 @@
 from typing import Final
 
 from rushlight.jit._markers import annotate, export, ignore, is_scripting, is_tracing, unused
+from rushlight.jit._markers import is_instance as isinstance
+from rushlight.jit._prims import Error
+from rushlight.jit._script import (
+    ScriptFunction,
+    ScriptModule,
+    freeze,
+    optimize_for_inference,
+    script,
+    script_if_tracing,
+)
+from rushlight.jit._serialization import load, save
+from rushlight.jit._trace import TracerWarning, trace, trace_module
 
-__all__ = ["Final", "annotate", "export", "ignore", "is_scripting", "is_tracing", "unused"]
+RecursiveScriptModule = TracedModule = ScriptModule
+_script_if_tracing = script_if_tracing
+
+__all__ = [
+    "Error", "Final", "ScriptFunction", "ScriptModule", "TracerWarning", "annotate", "export",
+    "freeze", "ignore", "is_scripting", "is_tracing", "isinstance", "load", "optimize_for_inference",
+    "save", "script", "script_if_tracing", "trace", "trace_module", "unused",
+]  # fmt: skip

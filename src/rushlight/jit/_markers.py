@@ -54,3 +54,9 @@ def is_tracing() -> bool:
 def annotate(the_type: Any, the_value: F) -> F:
     """Give `script` the type of a value, such as an empty list. Returns the value."""
     return the_value
+
+
+def is_instance(obj: Any, target_type: Any) -> bool:
+    """`isinstance` that also takes types like `list[int]`, of which it tests the container."""
+    targets = target_type if isinstance(target_type, tuple) else (target_type,)
+    return isinstance(obj, tuple(getattr(each, "__origin__", each) for each in targets))

@@ -1,15 +1,5 @@
-"""Export to ONNX."""
+"""Export to ONNX, from the graph that `torch.export` makes."""
 
-import threading
+from rushlight.onnx._export import ONNXProgram, export, is_in_onnx_export
 
-
-class _Status(threading.local):
-    exporting = False
-
-
-_status = _Status()
-
-
-def is_in_onnx_export() -> bool:
-    """Whether `torch.onnx.export` is running on this thread."""
-    return _status.exporting
+__all__ = ["ONNXProgram", "export", "is_in_onnx_export"]
