@@ -9,7 +9,7 @@ from typing import Any
 
 from rushlight._core.history import ViewLink, alias_of, edge_of, version_of
 from rushlight._core.node import Node, Output, attach_outputs
-from rushlight._core.operator import Formula, Operator
+from rushlight._core.operator import Formula, Kind, Operator
 from rushlight._core.source import as_tuple, define
 from rushlight._core.state import local, tick
 from rushlight._core.tensor import Tensor, new
@@ -94,7 +94,9 @@ class Derivative:
         first = "result[0]" if self.has_several else "result"
         lines += [f"if not ({self._any_edge(self.inputs)}):", "    return"]
         if not self.has_outputs:
-            lines += [f"if not isinstance(first := {first}, Tensor):", "    return"]
+            lines.append(f"first = {first}")
+            if self.op.kind is not Kind.VIEW:
+                lines += ["if not isinstance(first, Tensor):", "    return"]
             lines += ["if not first._spec.dtype.is_inexact:", "    return"]
         saved = [*map(self._saved_value, self.saved), *(f"len(e{at})" for at in self.lists)]
         lines += [

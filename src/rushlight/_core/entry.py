@@ -46,6 +46,7 @@ _SHARED = {
     "USUAL_OPERANDS": frozenset({Tensor, *arguments.NUMBERS}),
     "NAMED": errors.NAMED, "name_operator": errors.name_operator,
     "local": local, "special": special, "open_recordings": open_recordings,
+    "ViewLink": history.ViewLink,
     "link_view": history.link_view, "run_write": history.run_write, "write_self": write_self,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
     "call_with_out": dispatch.call_with_out, "is_operand": dispatch.is_operand,
@@ -188,8 +189,20 @@ class Generated:
         self.namespace["record"] = op.code.record
         lines = [f"result = plan({listed})", f"if {needs_grad}:", f"    record(result, {listed})"]
         if op.kind is Kind.VIEW and inputs:
-            lines.append(f"link_view(result, a0, op, {as_tuple(self.names[1:])})")
+            lines += self._link_lines(as_tuple(self.names[1:]))
         return [*lines, "return result"]
+
+    def _link_lines(self, rest: str) -> list[str]:
+        """Return `link_view`, with the usual case inline: a call is a tenth of a view's time."""
+        return [
+            "if type(a0._node) is ViewLink:",
+            f"    link_view(result, a0, op, {rest})",
+            "    return result",
+            "link = new(ViewLink)",
+            "link.base, link.base_node, link.node = a0, a0._node, result._node",
+            f"link.steps, link.tracked = (None, op, {rest}, None), local.grad_enabled",
+            "result._node = link",
+        ]
 
     def _replay_lines(self, otherwise: str) -> list[str]:
         """Return the lines that replay a call which the open recording has seen here before."""

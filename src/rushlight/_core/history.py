@@ -25,8 +25,6 @@ Steps = tuple[Any, Operator, tuple[Any, ...], int | None]
 # Each is called with every tensor that is about to be written to.
 write_observers: list[Callable[[Tensor], None]] = []
 
-_new = object.__new__
-
 
 class ViewLink:
     """What a view holds in place of its node."""
@@ -85,10 +83,8 @@ def link_view(
     if type(link) is ViewLink:
         steps, tracked = (link.steps, op, args, index), link.tracked and local.grad_enabled
         view._node = ViewLink(link.base, steps, node, tracked)
-        return
-    view._node = own = _new(ViewLink)  # Calling the class would take a fifth of a view's time.
-    own.base, own.base_node, own.node = source, link, node
-    own.steps, own.tracked = (None, op, args, index), local.grad_enabled
+    else:
+        view._node = ViewLink(source, (None, op, args, index), node, local.grad_enabled)
 
 
 def version_of(tensor: Tensor) -> Version:
