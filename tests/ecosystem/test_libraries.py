@@ -16,7 +16,8 @@ HERE = Path(__file__).parent
 PROGRAMS = [
     (
         "library_tasks.py",
-        "torchdiffeq_solve torchdiffeq_adjoint einops_functions einops_layers torchmetrics_scores optimizer_zoo",
+        "torchdiffeq_solve torchdiffeq_adjoint einops_functions einops_layers "
+        "torchmetrics_scores optimizer_zoo",
     ),
     (
         "more_libraries.py",

@@ -56,7 +56,6 @@ def exists(path):
     return True
 
 
-@pytest.mark.xfail(strict=True, reason="onnx.export and a few other names are missing")
 def test_every_needed_name_exists():
     # TensorBoard needs an extra, and has a test among the libraries.
     assert [path for path in NEEDED if "tensorboard." not in path and not exists(path)] == []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -81,5 +82,19 @@ class _VariableFunctionsClass(metaclass=_Functions):
 _VariableFunctions = _VariableFunctionsClass
 _TensorMeta = type(Tensor)
 TensorBase = _TensorBase = Tensor
-__getattr__ = lazy_submodules(__name__)
 unsupported.add_to(__name__)
+
+# The classes of TorchScript, which is imported only when one is asked for.
+_OF_JIT = dict.fromkeys(("ScriptFunction", "ScriptModule"), "rushlight.jit")
+_OF_JIT |= dict.fromkeys(("Graph", "Node", "TensorType", "Value"), "rushlight.jit._ir")
+_submodule = lazy_submodules(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _OF_JIT:
+        return getattr(importlib.import_module(_OF_JIT[name]), name)
+    if name.startswith("_jit_pass_"):
+        passes = importlib.import_module("rushlight.jit._passes").BY_NAME
+        if found := passes.get(name.removeprefix("_jit_pass_")):
+            return found
+    return _submodule(name)

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from rushlight._core.devices import Device
+from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 
 __all__ = [
@@ -21,7 +22,9 @@ Message = Callable[[], Any] | None
 
 def _check_with(error_type: type[Exception], cond: Any, message: Message = None) -> None:
     """Raise `error_type` unless `cond` holds. `message` is called only then."""
-    if not cond:
+    if hasattr(cond, "tracer"):  # Symbolic: the exported program checks it as it runs.
+        aten._assert_scalar(cond, "torch._check failed")
+    elif not cond:
         raise error_type(str(message()) if message else "Expected cond to be True, but got False")
 
 
@@ -34,7 +37,8 @@ def _check_tensor_all_with(
 
 def _check_is_size(i: Any, message: Message = None, *, max: Any = None) -> None:
     """Raise unless `i` could be the size of a dimension, of at most `max`."""
-    _check(i >= 0 and (max is None or i <= max), message)
+    _check(i >= 0, message)
+    _check(max is None or i <= max, message)
 
 
 _check = functools.partial(_check_with, RuntimeError)

@@ -142,8 +142,8 @@ def restore_attributes(tensor: Tensor, state: Any) -> Tensor:
 
 @method
 def __getstate__(self: Tensor) -> Any:
-    _, slots = object.__getstate__(self)  # type: ignore[misc]
-    slots = {name: value for name, value in slots.items() if name not in Tensor.__slots__}
+    state: Any = object.__getstate__(self)
+    slots = {name: value for name, value in state[1].items() if name not in Tensor.__slots__}
     own = {name: value for name, value in vars(self).items() if name not in _AUTOGRAD_FIELDS}
     return (own or None, slots) if slots else own or None
 
@@ -161,7 +161,7 @@ def _reduce_values(self: Tensor) -> tuple[Any, tuple[Any, ...]]:
     if self._array is None:
         args = (type(self), spec.dtype, *geometry, self.layout, spec.device, requires_grad)
         return _rebuild_wrapper_subclass, args
-    common = (geometry[2], *geometry[:2], requires_grad, OrderedDict())
+    common: tuple[Any, ...] = (geometry[2], *geometry[:2], requires_grad, OrderedDict())
     flags = {name: True for name in ("conj", "neg") if getattr(spec, name)}
     last = (flags,) if flags else ()
     if spec.dtype in LEGACY_STORAGES:

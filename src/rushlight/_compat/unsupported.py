@@ -20,7 +20,7 @@ _TENSOR_TYPES = (
 
 # For each module that adds them, the reason and the names. A dotted name makes its submodule.
 TABLE: dict[str, tuple[str, str]] = {
-    "torch._C": ("rushlight has no such interface", "Graph PyTorchFileReader Value"),
+    "torch._C": ("rushlight has no such interface", "PyTorchFileReader"),
     "torch._dynamo": ("compile does not analyse bytecode", "export register_backend"),
     "torch._subclasses": (
         "use the meta device",

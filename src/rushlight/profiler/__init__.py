@@ -15,3 +15,8 @@ __all__ = [
     "DeviceType", "ProfilerAction", "ProfilerActivity", "profile", "record_function", "schedule",
     "supported_activities", "tensorboard_trace_handler",
 ]  # fmt: skip
+
+
+def kineto_available() -> bool:
+    """Return True, which tells libraries that `profile` and its schedules can be used."""
+    return True

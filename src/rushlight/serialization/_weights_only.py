@@ -83,7 +83,7 @@ def _callable_by_default() -> dict[str, Any]:
 @functools.cache
 def _named_by_default() -> dict[str, Any]:
     """Return what a file may mention and not call, since a call could allocate without limit."""
-    named = dtypes.BY_NAME | {cls.__name__: cls for cls in LEGACY_STORAGES.values()}
+    named: dict[str, Any] = dtypes.BY_NAME | {cls.__name__: cls for cls in LEGACY_STORAGES.values()}
     named |= {"Tensor": rushlight.Tensor, "storage.UntypedStorage": rushlight.UntypedStorage}
     return {f"torch.{name}": value for name, value in named.items()}
 
@@ -139,7 +139,7 @@ _REFUSED = ("INST", "OBJ", "EXT1", "EXT2", "EXT4", "BYTEARRAY8")
 def _checking_callee(opcode: str) -> Any:
     load, position = pickle._Unpickler.dispatch[_OPCODES[opcode]], _CALLS[opcode]
 
-    def checked(self: WeightsUnpickler) -> None:
+    def checked(self: Any) -> None:
         if id(callee := self.stack[position]) not in self.callable:
             raise _refusal(f"The file calls {callee!r}, which is not allowed")
         load(self)

@@ -6,7 +6,10 @@ import contextlib
 import enum
 from collections.abc import Iterator, Sequence
 
+from rushlight._core.submodules import lazy_submodules
+
 __all__ = ["SDPBackend", "sdpa_kernel"]
+__getattr__ = lazy_submodules(__name__)
 
 
 class SDPBackend(enum.Enum):

@@ -75,7 +75,10 @@ class RandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         size, generator = len(self.data_source), self.generator
-        options = {"generator": generator or Generator().manual_seed(draw_seed()), "device": "cpu"}
+        options: Any = {
+            "generator": generator or Generator().manual_seed(draw_seed()),
+            "device": "cpu",
+        }
         step = _DRAWS_AT_ONCE if self.replacement else size
         whole, rest = divmod(self.num_samples, step)
         # The last draw is made even if none of it is used, as the next epoch's order shows.

@@ -34,7 +34,9 @@ class _Pickler(pickle.Pickler):
         dense = obj.resolve_conj().resolve_neg()
         if not dense._spec.dense:
             dense = dense.clone()  # Only a view's own elements are sent.
-        data = pickle.PickleBuffer(values_of(dense, "sending a tensor").ravel("K").view(np.uint8))
+        data = pickle.PickleBuffer(
+            values_of(dense, "sending a tensor").ravel("K").view(np.uint8).data
+        )
         return _tensor_from, (data, dense.dtype.name, tuple(dense.shape), dense.stride())
 
 
