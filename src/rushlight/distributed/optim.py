@@ -82,7 +82,7 @@ class ZeroRedundancyOptimizer(Optimizer):
         return dict(enumerate(param for group in self.param_groups for param in group["params"]))
 
     def consolidate_state_dict(self, to: int = 0) -> None:
-        """Gather the state on one rank of the group, for `state_dict`. Every rank must call this."""
+        """Gather the state on one rank, for `state_dict`. Every rank must call this."""
         state = self.optim.state
         own = {at: state[param] for at, param in self._numbered().items() if param in state}
         parts: list[Any] = [None] * self.world_size if to == self.rank else []
