@@ -170,7 +170,9 @@ def _program(
     before, _markers.status.tracing = _markers.status.tracing, True
     try:
         with tracer.active(), restored(module or Module()):
-            result = function(*map(inputs.pop, names), **inputs)
+            result = function(
+                *[inputs[each] for each in names], **{key: inputs[key] for key in kwargs}
+            )
             tracer.graph.output(map_aggregate(result, tracer.node_of))
     finally:
         _markers.status.tracing = before

@@ -1,0 +1,55 @@
+"""`.pt2` files go both ways between PyTorch and rushlight."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import rushlight
+
+build = runpy.run_path(str(Path(__file__).parents[1] / "graphs" / "models.py"))["build"]
+
+
+def check(writer, reader, model, shape, path, functional):
+    example, shapes = writer.randn(4, *shape), ({0: writer.export.Dim("batch")},)
+    program = writer.export.export(model, (example,), dynamic_shapes=shapes)
+    writer.export.save(program.run_decompositions() if functional else program, path)
+    run = reader.export.load(path).module()
+    for sign, batch in ((1, 3), (-1, 3), (1, 6)):
+        x = sign * np.random.default_rng(0).standard_normal((batch, *shape), np.float32)
+        found, wanted = run(reader.from_numpy(x)), model(writer.from_numpy(x))
+        np.testing.assert_allclose(found.detach().numpy(), wanted.detach().numpy(), 1e-4, 1e-5)
+
+
+BOTH_WAYS = pytest.mark.parametrize(
+    "writer, reader", [(torch, rushlight), (rushlight, torch)], ids=["read", "write"]
+)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    "name, functional",
+    [(name, False) for name in build(torch)]
+    + [(name, True) for name in ("convolutional", "decoder", "writer")],
+)
+def test_models(writer, reader, name, functional, tmp_path):
+    writer.manual_seed(0)
+    make, shape = build(writer)[name]
+    check(writer, reader, make().eval(), shape, tmp_path / "model.pt2", functional)
+
+
+@BOTH_WAYS
+def test_branches_constants_and_training_statistics(writer, reader, tmp_path):
+    class Model(writer.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = writer.nn.BatchNorm1d(3)
+
+        def forward(self, x):
+            y = self.norm(x) + writer.tensor([1.0, 2.0, 3.0]) + x[x > 0].sum()
+            return writer.cond(x.sum() > 0, lambda y: y.sin(), lambda y: y.cos(), (y,))
+
+    for functional in (False, True):
+        check(writer, reader, Model(), (3,), tmp_path / "model.pt2", functional)
