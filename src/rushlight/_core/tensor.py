@@ -70,11 +70,6 @@ class Tensor(Methods):
         __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __matmul__ = __getitem__ = _binary
         __neg__ = __abs__ = __invert__ = __iter__ = __float__ = __int__ = __index__ = _unary
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        sees_functions = getattr(cls, "__torch_function__", None) is not no_torch_function
-        cls._intercepts = sees_functions or hasattr(cls, "__torch_dispatch__")
-
     def _settle(self, reason: str) -> None:
         if open_recordings:
             settle(self, reason)
