@@ -1,6 +1,7 @@
 """Checkpoints pass between rushlight and PyTorch in both directions."""
 
 import io
+import zipfile
 
 import pytest
 import torch
@@ -93,3 +94,10 @@ def test_whole_model_with_optimizer_and_schedule(writer, reader):
     copy = passed(state, writer, reader, weights_only=False)
     for _ in range(2):
         assert step(reader, *copy) == pytest.approx(step(writer, *state), abs=1e-4)
+
+
+def test_members_and_offsets_beyond_the_limit_of_plain_zip(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    for reader in (torch, rushlight):
+        loaded = passed([rushlight.arange(500), rushlight.arange(3)], rushlight, reader)
+        assert [tensor.tolist() for tensor in loaded] == [list(range(500)), [0, 1, 2]]
