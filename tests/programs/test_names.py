@@ -1,5 +1,6 @@
 """The alias, and the names that real libraries import."""
 
+import pickle
 import functools
 import importlib
 import importlib.metadata
@@ -92,3 +93,9 @@ def test_swapped_tensors_keep_their_identities_and_get_gradients():
     torch.utils.swap_tensors(first, second)
     (second * 2).sum().backward()
     assert (type(first), first.tolist(), second.grad.tolist()) == (torch.Tensor, [0, 0, 0], [2, 2])
+
+
+def test_a_tensors_type_names_both_libraries_and_pickles():
+    assert torch.Tensor.__module__.startswith("rushlight")
+    assert "torch.Tensor" in str(type(torch.ones(1)))
+    assert pickle.loads(pickle.dumps(torch.Tensor)) is torch.Tensor

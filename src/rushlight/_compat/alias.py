@@ -17,7 +17,6 @@ from rushlight._api.version import __version__
 from rushlight._compat import type_names
 from rushlight._compat.modules import submodule
 from rushlight._compat.paths import is_within, own_name, torch_name
-from rushlight._core.tensor import Tensor
 
 # The modules whose functions a pickled tensor names, and the packages whose classes pickles name.
 _REBUILDERS = ("rushlight._utils", "rushlight._tensor", "rushlight.storage")
@@ -30,8 +29,7 @@ def _publish(name: str) -> None:
     if name == "rushlight" or name in _REBUILDERS or name.startswith(_PICKLED):
         kinds = (type, FunctionType) if name in _REBUILDERS else type
         for value in list(vars(module).values()):
-            # `Tensor` keeps its module, by which a program can tell what it is running on.
-            if isinstance(value, kinds) and value.__module__ == name and value is not Tensor:
+            if isinstance(value, kinds) and value.__module__ == name:
                 value.__module__ = torch_name(name)
 
 

@@ -12,6 +12,7 @@ _HOMES = {
     "rushlight.optim._schedules.": "rushlight.optim.lr_scheduler",
     "rushlight.serialization.": "rushlight.serialization",
     "rushlight._api.": "rushlight",
+    "rushlight.torch": "rushlight",
 }
 
 

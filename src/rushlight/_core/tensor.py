@@ -41,7 +41,7 @@ class Tensor(Methods):
         "__dict__", "__weakref__", "_array", "_node", "_offset", "_spec", "_storage",
         "_version_counter",
     )  # fmt: skip
-    __module__ = "rushlight"
+    __module__ = "rushlight.torch"
     __array_priority__ = 1000
     __hash__ = object.__hash__
 
