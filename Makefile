@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint oracle bench
+.PHONY: demo test lint libraries oracle bench
 
 # Train the example, compiled.
 demo: $(VENV)/has-examples
@@ -17,6 +17,12 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Run real libraries and two small models, which this downloads.
+libraries: $(VENV)/has-test
+	$(BIN)/python -m pip install --quiet -r tests/ecosystem/requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps -r tests/ecosystem/requirements-no-deps.txt
+	$(BIN)/python -m rushlight -m pytest -q -n auto -m 'not large' tests/ecosystem
 
 # Compare with PyTorch, which these two install.
 oracle: $(VENV)/has-test $(VENV)/has-oracle
