@@ -1,0 +1,95 @@
+"""PyTorch's own operator samples, through `op_db.py`. `pytest -s` prints each row's outcome."""
+
+import argparse
+import collections
+import pathlib
+import runpy
+
+import pytest
+import torch
+
+import rushlight
+
+SEED = 1
+# The check, dtype and other options of each row, and the percentage of operators that must pass.
+ROWS = {
+    "reference": ("forward", "float32", {"reference": True}, 90),
+    "forward-float32": ("forward", "float32", {}, 95),
+    "forward-int64": ("forward", "int64", {}, 95),
+    "forward-bool": ("forward", "bool", {}, 95),
+    "forward-complex64": ("forward", "complex64", {}, 95),
+    "forward-bfloat16": ("forward", "bfloat16", {}, 95),
+    "inplace": ("inplace", "float32", {}, 95),
+    "errors": ("errors", "float32", {}, 85),
+    "grad": ("grad", "float64", {}, 95),
+    "grad-complex128": ("grad", "complex128", {}, 95),
+    "gradgrad": ("gradgrad", "float64", {}, 95),
+    "jvp": ("jvp", "float64", {}, 95),
+    "vmap": ("vmap", "float32", {}, 95),
+    "compile": ("compile", "float32", {"samples": 2}, 95),
+}
+
+_CHUNKED = "PyTorch gives zeros; finite differences agree with us to 2e-9"
+_ASYMMETRIC = "upper=True with an asymmetric tangent: both are over 1 away from finite differences"
+_NAN_OPERAND = "with one operand NaN and the other infinite, PyTorch gives 0 or 1 and we give NaN"
+_CANCELLING = "both lose three digits to cancellation in float32, and round differently"
+# The operators that may be WRONG: in which rows, and the cause on the first sample that differs.
+KNOWN_DIFFERENCES = {
+    "as_strided_scatter": (
+        "grad grad-complex128",
+        "PyTorch's gradient is 1.8 away from finite differences, and ours 1e-9",
+    ),
+    "nn.functional.linear_cross_entropy.chunked": ("jvp gradgrad", _CHUNKED),
+    "nn.functional.linear_cross_entropy.chunked_none": ("jvp gradgrad", _CHUNKED),
+    "triangular_solve": ("jvp", "PyTorch is 218 away from finite differences, and we are 1e-8"),
+    "scatter_reduce.prod": ("jvp", "PyTorch is 18 away from finite differences, and we are 6e-9"),
+    "logcumsumexp": ("jvp", "PyTorch is 1e-6 away from finite differences, and we are 1e-9"),
+    "linalg.cholesky": ("jvp", _ASYMMETRIC),
+    "linalg.cholesky_ex": ("jvp", _ASYMMETRIC),
+    "cholesky_inverse": ("jvp", "PyTorch is 0.03 away from finite differences, and we are 5e-11"),
+    "special.bessel_j0": ("jvp", "PyTorch's values are 4e-7 away from mpmath's, and ours 2e-16"),
+    "linalg.norm.subgradients_at_zero": (
+        "gradgrad",
+        "the norm has no second derivative at zero: PyTorch gives NaN and we give 0",
+    ),
+    "matrix_exp": ("forward-bfloat16", "PyTorch gives NaN where float64 gives -1324 and we -1328"),
+    "nn.functional.binary_cross_entropy_with_logits": (
+        "forward-bfloat16",
+        "a sum that cancels: float64 gives 0.0185, we give 0.0184 and PyTorch -0.245",
+    ),
+    "igamma": ("reference", _NAN_OPERAND),
+    "igammac": ("reference", _NAN_OPERAND),
+    "special.zeta": ("reference", "at (inf, inf) PyTorch gives NaN, and we give the limit, 0"),
+    "special.airy_ai": ("reference", "at -13437.7 we have float64's value; PyTorch is 8% off"),
+    "special.hermite_polynomial_h": ("reference", _CANCELLING),
+    "special.hermite_polynomial_he": ("reference", _CANCELLING),
+    "signal.windows.kaiser": ("reference", "with beta=100 PyTorch gives NaN, and we are finite"),
+    "__rsub__": ("reference", "called unbound on a float, PyTorch's returns NotImplemented"),
+}
+
+
+@pytest.fixture(scope="session")
+def harness():
+    """Importing it takes ten seconds, so it is not done while tests are collected."""
+    torch.set_num_threads(1)  # Beside another worker, its threads spin for minutes on small calls.
+    return argparse.Namespace(**runpy.run_path(str(pathlib.Path(__file__).with_name("op_db.py"))))
+
+
+@pytest.mark.filterwarnings("error:compiling failed")
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("row", ROWS)
+def test_row(harness, row):
+    check, dtype, options, required = ROWS[row]
+    usual = {"check": check, "dtype": dtype, "seed": SEED, "samples": 400, "reference": False}
+    args, outcomes = argparse.Namespace(**usual | options), collections.defaultdict(dict)
+    for op in harness.op_db:
+        if not harness.OUT_OF_SCOPE.search(op.name):
+            verdict, reason = harness.judge(rushlight, op, args)
+            if verdict:
+                outcomes[verdict][op.full_name] = reason[:300]
+    total, passed = sum(map(len, outcomes.values())), len(outcomes.pop("pass", ()))
+    names = {verdict: list(reasons) for verdict, reasons in outcomes.items()}
+    print(f"\n{row}: {passed} of {total} pass ({passed / total:.1%}) {names}")
+    known = {name for name, (rows, _) in KNOWN_DIFFERENCES.items() if row in rows.split()}
+    assert {name: why for name, why in outcomes["WRONG"].items() if name not in known} == {}
+    assert 100 * passed >= required * total
