@@ -98,8 +98,8 @@ assume_constant_result = allow_in_graph
 
 
 def is_compiling() -> bool:
-    """Return False: code under `compile` runs as it does anywhere, and needs no special path."""
-    return False
+    """Whether `export` is tracing. Code under `compile` runs as it does anywhere, so that is not."""
+    return bool(local.transforms) and getattr(local.transforms[0], "name", "") == "export"
 
 
 is_dynamo_compiling = is_exporting = is_compiling

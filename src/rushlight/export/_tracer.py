@@ -212,12 +212,13 @@ class ExportTracer(Tracer):
             if op and Tag.nondeterministic_seeded in op.tags or _may_be_written(node, needed):
                 return None
         graph = Graph()
-        values: dict[Node, Any] = dict(self.constants)
+        with local.plain():
+            values: dict[Node, Any] = {
+                node: x.detach().clone() for node, x in self.constants.items() if node in needed
+            }
         for node in self.root.nodes:
             if node in needed and node not in values:
-                values[node] = graph.node_copy(
-                    node, lambda x: values[x].clone() if x in self.constants else values[x]
-                )
+                values[node] = graph.node_copy(node, values.__getitem__)
         if tensor._source not in values:
             return None
         graph.output(values[tensor._source])

@@ -40,6 +40,8 @@ def default_decompositions() -> CustomDecompTable:
     table = CustomDecompTable()
     for op in registry.all_operators():
         stays = Tag.core in op.tags or op.written or op.name.startswith(_KEPT)
+        # Such a decomposition writes to a copy, and functionalising that gives the call back.
+        stays = stays or getattr(op.body, "__name__", "") == "on_a_copy"
         if op.namespace == "aten" and op.kind in (Kind.FUSED, Kind.COMPOSITE) and not stays:
             table[op.public] = OwnDecomposition(op)
     for name, rule in _rules.items():
@@ -70,6 +72,8 @@ _rule("squeeze")(
 _rule("unbind.int")(lambda self, dim=0: [self.select(dim, at) for at in range(self.size(dim))])
 _rule("lift_fresh")(lambda self: aten.alias(self))
 _rule("floor_divide")(lambda self, other: aten.div(self, other, rounding_mode="floor"))
+_rule("zero")(lambda self: aten.full_like(self, 0))
+_rule("fill.Tensor")(lambda self, value: aten.copy(self, value))
 _rule("exp2")(lambda self: aten.pow(2, self))
 _rule("isfinite")(lambda self: (self == self) & (self.abs() != math.inf))
 _rule("isposinf")(lambda self: self == math.inf)

@@ -11,7 +11,7 @@ from rushlight._compiler.loops import Expr, apply, cast
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import fused
+from rushlight._ops.declare import composite, fused
 from rushlight._ops.pointwise.common import elementwise
 from rushlight._ops.pointwise.family import ORDERED, Promote, conj, pointwise, result_spec
 
@@ -99,13 +99,25 @@ def _angle_gradient(grad: Tensor, self: Tensor) -> Tensor:
     return aten.where(self == 0, 0, grad * self * 1j / self.abs().square())
 
 
-@pointwise("conj_physical(Tensor self) -> Tensor")
+@composite(
+    "conj_physical(Tensor self) -> Tensor",
+    samples=lambda make: [(make(3, 4),), (make(),)],
+    tags="pointwise maybe_aliasing_or_mutating",
+)
 def conj_physical(self: Tensor) -> Tensor:
     """Return the complex conjugate, computed now instead of flagged on a view."""
-    return self.conj()
+    return self.conj().clone() if self.is_complex() else self
 
 
-conj_physical.derivative("self")(lambda grad: grad.conj())
+@composite(
+    "conj_physical_(Tensor(a!) self) -> Tensor(a!)",
+    samples=lambda make: [(make(3, 4),)],
+    functional="_conj_physical",
+    functional_variants="",
+)
+def conj_physical_(self: Tensor) -> Tensor:
+    """Replace each element by its complex conjugate."""
+    return self.copy_(self.conj().clone())
 
 
 def _coordinates(make: Any) -> list[tuple[Tensor, Tensor]]:
