@@ -35,6 +35,8 @@ def main() -> None:
     if not sys.argv:
         parser.error("give a script, or -m and a module")
     alias.install()
+    if args.module and sys.argv[0] == "pytest":
+        sys.argv[1:1] = ["-p", "rushlight._compat.pytest_plugin"]
     if not args.module and not os.path.exists(sys.argv[0]):
         parser.error(f"can't open file {sys.argv[0]!r}")
     with rushlight.compiler.whole_program() if args.compile else contextlib.nullcontext():

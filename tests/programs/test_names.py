@@ -1,12 +1,13 @@
 """The alias, and the names that real libraries import."""
 
-import pickle
 import functools
 import importlib
 import importlib.metadata
 import importlib.util
+import pickle
 import pkgutil
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -99,3 +100,11 @@ def test_a_tensors_type_names_both_libraries_and_pickles():
     assert torch.Tensor.__module__.startswith("rushlight")
     assert "torch.Tensor" in str(type(torch.ones(1)))
     assert pickle.loads(pickle.dumps(torch.Tensor)) is torch.Tensor
+
+
+def test_pytests_workers_have_the_alias(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import torch\ndef test_it(): assert torch.__name__ == 'rushlight'"
+    )
+    command = [sys.executable, "-m", "rushlight", "-m", "pytest", "-n", "1", "test_it.py"]
+    assert "1 passed" in subprocess.check_output(command, cwd=tmp_path, text=True)
