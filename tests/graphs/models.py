@@ -1,8 +1,8 @@
-"""Small models for the tests of graphs. `torch` is a parameter, so the oracle tests can use both."""
+"""Small models for the tests of graphs. `torch` is a parameter, for the oracle tests."""
 
 
 def build(torch):
-    """Return, by name, a function that makes a model, and the shape of its input without the batch."""
+    """Return, by name, a function that makes a model, and the shape of one example."""
     nn, F = torch.nn, torch.nn.functional
 
     class Recurrent(nn.Module):

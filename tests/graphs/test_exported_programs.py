@@ -60,7 +60,7 @@ def write_through_dropout(x):
 
 
 def write_through_views(x):
-    y = x.clone()
+    y = x.clone(memory_format=torch.contiguous_format)
     row, flat = y[0], y.view(-1)
     y.t().unbind()[1].add_(5)
     flat[-1] = 7

@@ -1,4 +1,4 @@
-"""Scripted and traced code computes what its Python does, before and after a trip through a file."""
+"""Scripted and traced code computes what its Python does, also after being saved."""
 
 import copy
 import io

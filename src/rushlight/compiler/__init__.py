@@ -98,7 +98,7 @@ assume_constant_result = allow_in_graph
 
 
 def is_compiling() -> bool:
-    """Whether `export` is tracing. Code under `compile` runs as it does anywhere, so that is not."""
+    """Whether `export` is tracing. Code under `compile` needs no special path, so gets False."""
     return bool(local.transforms) and getattr(local.transforms[0], "name", "") == "export"
 
 

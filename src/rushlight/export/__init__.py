@@ -1,4 +1,4 @@
-"""Programs as graphs of operator calls, which can be rewritten, saved and run without their Python."""
+"""Programs as graphs of operator calls, to rewrite, save and run without their Python."""
 
 from rushlight.export._capture import export
 from rushlight.export._cond import cond

@@ -111,7 +111,8 @@ class Builder:
                 arg = ConstantArgument("", value)
             else:
                 raise RuntimeError(
-                    f"the program returns a {type(value).__name__}, which is not a tensor, a number "
+                    f"the program returns a {type(value).__name__}, which is not a tensor, a "
+                    "number "
                     f"or a container registered with torch.utils._pytree"
                 )
             output_specs.append(OutputSpec(kind, arg, target))

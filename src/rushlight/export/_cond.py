@@ -19,7 +19,7 @@ from rushlight.fx.graph_module import GraphModule
 def cond(
     pred: Any, true_fn: Callable[..., Any], false_fn: Callable[..., Any], operands: Any = ()
 ) -> Any:
-    """Return `true_fn(*operands)` if `pred` holds, else `false_fn(*operands)`. `export` keeps both."""
+    """Call `true_fn` on the operands if `pred` holds, else `false_fn`. `export` keeps both."""
     if not isinstance(operands, (tuple, list)):
         raise RuntimeError(f"Expected operands to be a tuple, got {type(operands).__name__}")
     if isinstance(pred, Tensor) and pred._spec.numel != 1:

@@ -155,7 +155,7 @@ class _Merger:
 def inline(
     tracer: Any, function: Callable[..., Any], args: Any, allows_private: bool = False
 ) -> Any:
-    """Make the calls that `function(*args)` makes. Raises `Opaque` before making any, or not at all."""
+    """Make the calls that `function(*args)` makes, or raise `Opaque` before making any."""
     tapes = [_take(function, sample_of(args, at), allows_private) for at in tracer.samples.alive]
     calls, result = _Merger(tracer, args).merge(tapes)
     values = tensors_in(args)

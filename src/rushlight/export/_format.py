@@ -72,25 +72,39 @@ CODES: dict[str, dict[int, Any]] = {
 CODE_OF = {value: (kind, code) for kind, table in CODES.items() for code, value in table.items()}
 # The overloads that ATen calls something else.
 _ATEN_NAMES = {
-    "pow_.Tensor_Tensor": "pow_.Tensor", "pow_.Tensor_Scalar": "pow_.Scalar",
-    "float_power_.Tensor_Tensor": "float_power_.Tensor", "ldexp_.Tensor": "ldexp_.default",
-    "float_power_.Tensor_Scalar": "float_power_.Scalar", "floor_divide_.default": "floor_divide_.Tensor",
+    "pow_.Tensor_Tensor": "pow_.Tensor",
+    "pow_.Tensor_Scalar": "pow_.Scalar",
+    "float_power_.Tensor_Tensor": "float_power_.Tensor",
+    "ldexp_.Tensor": "ldexp_.default",
+    "float_power_.Tensor_Scalar": "float_power_.Scalar",
+    "floor_divide_.default": "floor_divide_.Tensor",
     "bernoulli.float": "bernoulli.p",
-}  # fmt: skip
+}
 _OUR_NAMES = {theirs: ours for ours, theirs in _ATEN_NAMES.items() if theirs != "bernoulli.p"} | {
-    "lift_fresh_copy.default": "clone.default", "_adaptive_avg_pool2d.default": "adaptive_avg_pool2d.default",
-    "_adaptive_avg_pool3d.default": "adaptive_avg_pool3d.default", "detach_.default": "detach.default",
-    "rsub.Scalar": "rsub.Tensor", "__and__.Tensor": "bitwise_and.Tensor", "__or__.Tensor": "bitwise_or.Tensor",
-    "__xor__.Tensor": "bitwise_xor.Tensor", "__iand__.Tensor": "bitwise_and_.Tensor", "__ior__.Tensor": "bitwise_or_.Tensor",
-    "__and__.Scalar": "bitwise_and.Tensor", "__or__.Scalar": "bitwise_or.Tensor",
-    "where.ScalarOther": "where.self", "where.ScalarSelf": "where.self", "where.Scalar": "where.self",
-    "arange.start": "arange.start_step", "_unsafe_index.Tensor": "index.Tensor",
-}  # fmt: skip
+    "lift_fresh_copy.default": "clone.default",
+    "_adaptive_avg_pool2d.default": "adaptive_avg_pool2d.default",
+    "_adaptive_avg_pool3d.default": "adaptive_avg_pool3d.default",
+    "detach_.default": "detach.default",
+    "rsub.Scalar": "rsub.Tensor",
+    "__and__.Tensor": "bitwise_and.Tensor",
+    "__or__.Tensor": "bitwise_or.Tensor",
+    "__xor__.Tensor": "bitwise_xor.Tensor",
+    "__iand__.Tensor": "bitwise_and_.Tensor",
+    "__ior__.Tensor": "bitwise_or_.Tensor",
+    "__and__.Scalar": "bitwise_and.Tensor",
+    "__or__.Scalar": "bitwise_or.Tensor",
+    "where.ScalarOther": "where.self",
+    "where.ScalarSelf": "where.self",
+    "where.Scalar": "where.self",
+    "arange.start": "arange.start_step",
+    "_unsafe_index.Tensor": "index.Tensor",
+}
 
 
 def target_of(op: Operator) -> str:
     name = f"{op.name}.{op.overload or 'default'}"
-    return f"torch.ops.{op.namespace}.{_ATEN_NAMES.get(name, name) if op.namespace == 'aten' else name}"
+    name = _ATEN_NAMES.get(name, name) if op.namespace == "aten" else name
+    return f"torch.ops.{op.namespace}.{name}"
 
 
 def operator_named(target: str) -> Operator:

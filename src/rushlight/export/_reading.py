@@ -271,7 +271,7 @@ def _output(reader: _GraphReader, spec: Any, arg: Any) -> OutputSpec:
 
 
 def _examples(archive: _format.Archive) -> Any:
-    """Example inputs are a convenience, and are left out if only a full unpickler could read them."""
+    """Example inputs are left out if only a full unpickler could read them."""
     content = archive.read(_format.SAMPLES)
     try:
         return rushlight.load(io.BytesIO(content), "cpu", weights_only=True) if content else None
@@ -282,7 +282,7 @@ def _examples(archive: _format.Archive) -> Any:
 def load(
     f: Any, *, extra_files: dict[str, Any] | None = None, expected_opset_version: Any = None
 ) -> ExportedProgram:
-    """Read a `.pt2` file that rushlight or PyTorch wrote. `extra_files` is filled with its extras."""
+    """Read a `.pt2` file of rushlight's or PyTorch's. `extra_files` is filled with its extras."""
     with _format.reading(f, "a .pt2 archive") as archive:
         if archive.read("archive_format") != b"pt2":
             raise ValueError("its format is not pt2")
@@ -290,7 +290,8 @@ def load(
         version = archive.read("archive_version").decode(), model["schema_version"]["major"]
         if version != ("0", _format.SCHEMA_VERSION["major"]):
             raise RuntimeError(
-                f"the file has archive and schema versions {version}, and only version 0 with schema version 8 can be read"
+                f"the file has archive and schema versions {version}, and only version 0 with "
+                "schema version 8 can be read"
             )
         for name, wanted in (expected_opset_version or {}).items():
             if model["opset_version"].get(name, wanted) != wanted:

@@ -247,14 +247,15 @@ def _model(program: ExportedProgram) -> Any:
         "treespec_namedtuple_fields": {},
     }
     return {
-        "graph_module": module, "opset_version": {"aten": 10}, "range_constraints": expressions.ranges,
+        "graph_module": module,
+        "opset_version": {"aten": 10}, "range_constraints": expressions.ranges,
         "schema_version": _format.SCHEMA_VERSION, "verifiers": [program.dialect],
         "torch_version": str(rushlight.__version__), "guards_code": [],
     }  # fmt: skip
 
 
 def _tensors(config: str, stem: str, tensors: dict[str, Tensor], parameters: Any) -> dict[str, Any]:
-    """Return the members that hold tensors: each storage once, and where the tensors lie in them."""
+    """Return the members that hold tensors: each storage once, and the tensors' places."""
     folder, members, entries, paths = config.rpartition("/")[0], {}, {}, {}
     for name, tensor in tensors.items():
         if not tensor.is_cpu:
@@ -293,10 +294,12 @@ def save(
     model["opset_version"] |= opset_version or {}
     if program.example_inputs is not None:
         rushlight.save(program.example_inputs, examples, pickle_protocol=pickle_protocol)
+    parameters = program.graph_signature.parameters
     members = {
-        "archive_format": "pt2", "archive_version": "0", ".data/version": "6\n", "byteorder": "little",
+        "archive_format": "pt2", "archive_version": "0", ".data/version": "6\n",
+        "byteorder": "little",
         _format.MODEL: json.dumps(model), _format.SAMPLES: examples.getvalue(),
-        **_tensors(_format.WEIGHTS, "weight", program.state_dict, program.graph_signature.parameters),
+        **_tensors(_format.WEIGHTS, "weight", program.state_dict, parameters),
         **_tensors(_format.CONSTANTS, "tensor", program.constants, ()),
         **{f"extra/{name}": content for name, content in (extra_files or {}).items()},
     }  # fmt: skip

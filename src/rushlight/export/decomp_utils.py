@@ -36,7 +36,7 @@ class CustomDecompTable(dict[Any, Callable[..., Any]]):
 
 
 def default_decompositions() -> CustomDecompTable:
-    """Return a new table that lowers to the core operators. Remove an entry to keep that operator."""
+    """Return a new table that lowers to core operators. Remove an entry to keep its operator."""
     table = CustomDecompTable()
     for op in registry.all_operators():
         stays = Tag.core in op.tags or op.written or op.name.startswith(_KEPT)

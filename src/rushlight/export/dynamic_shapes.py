@@ -174,7 +174,8 @@ class Declared:
         if not isinstance(leaf, Tensor):
             if not isinstance(leaf, (int, float, str, type(None))):
                 raise RuntimeError(
-                    f"input {name} holds a {type(leaf).__name__}, which is not a tensor, a number, a string or None"
+                    f"input {name} holds a {type(leaf).__name__}, which is not a tensor, a "
+                    "number, a string or None"
                 )
             if spec not in (None, Dim.STATIC):
                 raise NotImplementedError(f"input {name} is not a tensor, so it cannot be dynamic")
@@ -211,6 +212,7 @@ class Declared:
             or not symbol.lower <= symbol.example <= symbol.upper
         ):
             raise ConstraintViolationError(
-                f"Constraints violated ({symbol.label}): {where} is {size}, which {dim!r} does not allow here"
+                f"Constraints violated ({symbol.label}): {where} is {size}, which {dim!r} does "
+                "not allow here"
             )
         return found

@@ -201,7 +201,8 @@ class ProgramModule(GraphModule):
         for at in self._mutated:
             if storages[at] and storages.count(storages[at]) > 1:
                 raise RuntimeError(
-                    f"the program writes to {self._names[at]}, so that may not share memory with another input"
+                    f"the program writes to {self._names[at]}, so that may not share memory with "
+                    "another input"
                 )
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -229,5 +230,6 @@ class ProgramModule(GraphModule):
 
     def train(self, mode: bool = True) -> Any:
         raise NotImplementedError(
-            "Calling train() or eval() is not supported: the mode was fixed when the program was exported"
+            "Calling train() or eval() is not supported: the mode was fixed when the program was "
+            "exported"
         )

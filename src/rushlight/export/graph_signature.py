@@ -73,7 +73,7 @@ def _of_user(specs: str, kind: enum.Enum) -> Any:
 
 @dataclasses.dataclass
 class ExportGraphSignature:
-    """Parameters, buffers and constants come before the user's inputs, and mutations before outputs."""
+    """Parameters, buffers and constants precede the user's inputs, and mutations the outputs."""
 
     input_specs: list[InputSpec]
     output_specs: list[OutputSpec]

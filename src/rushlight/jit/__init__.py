@@ -21,6 +21,7 @@ _script_if_tracing = script_if_tracing
 
 __all__ = [
     "Error", "Final", "ScriptFunction", "ScriptModule", "TracerWarning", "annotate", "export",
-    "freeze", "ignore", "is_scripting", "is_tracing", "isinstance", "load", "optimize_for_inference",
-    "save", "script", "script_if_tracing", "trace", "trace_module", "unused",
+    "freeze", "ignore", "is_scripting", "is_tracing", "isinstance", "load",
+    "optimize_for_inference", "save", "script", "script_if_tracing", "trace", "trace_module",
+    "unused",
 ]  # fmt: skip

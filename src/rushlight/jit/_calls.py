@@ -1,4 +1,4 @@
-"""Compiles calls: operators and the library's functions become nodes, and the user's are inlined."""
+"""Compiles calls: operators and library functions become nodes, and the user's are inlined."""
 
 from __future__ import annotations
 
@@ -36,7 +36,8 @@ from rushlight.jit._types import (
 from rushlight.nn import Module, Sequential
 
 _BUILTIN_TYPES = {
-    len: INT, int: INT, float: FLOAT, bool: BOOL, str: STR, print: NONE, all: BOOL, any: BOOL, ord: INT,
+    len: INT, int: INT, float: FLOAT, bool: BOOL, str: STR, print: NONE, all: BOOL, any: BOOL,
+    ord: INT,
     chr: STR, range: list_of(INT), math.floor: INT, math.ceil: INT, math.trunc: INT, math.gcd: INT,
     math.factorial: INT, math.isnan: BOOL, math.isinf: BOOL, math.isfinite: BOOL,
 }  # fmt: skip

@@ -28,7 +28,7 @@ GEOMETRY = ("element", "place", "rank", "shape", "steps")
 
 
 def changes(*allowed: str) -> Callable[[Any], Any]:
-    """Declare which of `TensorType`'s fields a pass may change, and whether it may change "nodes"."""
+    """Declare which of `TensorType`'s fields a pass may change, or "nodes" for the structure."""
 
     def declare(run: Any) -> Any:
         @functools.wraps(run)
@@ -88,7 +88,7 @@ def eliminate_dead_code(graph: Graph) -> None:
 
 @changes("nodes")
 def eliminate_common_subexpressions(graph: Graph) -> None:
-    """Merge equal operator calls that no effect separates and whose results nobody can tell apart."""
+    """Merge equal calls that no effect separates and whose results nobody can tell apart."""
     for block in (graph, *(block for node in graph.walk() for block in node.blocks)):
         seen: dict[Any, Node] = {}
         for node in block.find_nodes(op="call_function"):
@@ -105,7 +105,7 @@ def eliminate_common_subexpressions(graph: Graph) -> None:
 
 @changes("nodes")
 def propagate_constants(graph: Graph) -> None:
-    """Compute the numbers that depend on constants alone, and take the branches that those decide."""
+    """Compute the numbers that depend on constants alone, and take the branches they decide."""
     for node in list(graph.walk()):
         if node._erased:
             continue
@@ -143,7 +143,7 @@ def _is_differentiable(node: Node) -> bool:
 
 @changes("nodes")
 def create_autodiff_subgraphs(graph: Graph, threshold: int = 2) -> None:
-    """Group each run of adjacent differentiable calls. Nothing moves, so nothing crosses a write."""
+    """Group each run of adjacent differentiable calls. Nothing moves, so none crosses a write."""
     blocks = [b for node in graph.walk() if node.target is not control.GROUP for b in node.blocks]
     for block in (graph, *blocks):
         runs = [
@@ -278,7 +278,7 @@ def _shape_rule(node: Node, of: Any) -> Any:
 
 @changes(*GEOMETRY)
 def complete_shape_analysis(graph: Graph, inputs: Sequence[Any], with_grad: bool = False) -> None:
-    """Infer dtype, device, sizes and strides from example inputs. `requires_grad` stays as it is."""
+    """Infer dtype, device, sizes and strides from example inputs. `requires_grad` is kept."""
     reshapes = (Tag.inplace_view in node.operator.tags for node in graph.walk() if node.operator)
     rule = (lambda node, of: TensorType()) if any(reshapes) else _shape_rule
     _Flow(GEOMETRY, rule).run(
@@ -307,7 +307,7 @@ def _gradient_rule(node: Node, of: Any) -> TensorType:
 
 @changes("needs_grad")
 def propagate_requires_grad(graph: Graph) -> None:
-    """Infer `requires_grad` from the inputs', with grad mode on. An effect could change any of it."""
+    """Infer `requires_grad` from the inputs', in grad mode, unless an effect could change it."""
     if not any(has_effects(node) for node in graph.find_nodes(op="call_function")):
         _Flow(["needs_grad"], _gradient_rule).run(graph, list(map(facts, graph.placeholders)))
 

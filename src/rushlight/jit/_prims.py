@@ -139,7 +139,10 @@ _OPERATORS = [
 _WRITING_OPERATORS = (
     "iadd isub imul itruediv ifloordiv imod ipow iand ior ixor ilshift irshift setitem delitem"
 )
-BUILTINS = "abs all any bool dict divmod enumerate float int len list max min print range reversed round sorted str sum tuple zip chr ord"
+BUILTINS = (
+    "abs all any bool dict divmod enumerate float int len list max min print range reversed "
+    "round sorted str sum tuple zip chr ord"
+)
 
 BY_NAME: dict[str, Any] = {
     **{f"prim::{each.__name__}": each for each in control.ALL},

@@ -159,7 +159,7 @@ class _Forward:
 
 
 class ScriptModule(_Inspectable, Module):
-    """A module whose methods are graphs. It shares the tensors of the module that it was made from."""
+    """A module whose methods are graphs. It shares its tensors with the one it was made from."""
 
     forward = _Forward()  # type: ignore[assignment]
     _layer: Any = None  # The library's class that this one extends, if it does.
@@ -222,7 +222,7 @@ def _inherited(forward: Any) -> Program:
 
 @functools.cache
 def scripted_class(cls: type, layer: type) -> type:
-    """Return the class of a library layer that was itself scripted, rather than something around it."""
+    """Return the class of a library layer that was itself given to `script` or `trace`."""
     return type("RecursiveScriptModule", (ScriptModule, cls), {"_layer": layer})
 
 

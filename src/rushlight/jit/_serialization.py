@@ -55,7 +55,7 @@ class _Writer:
         self.places: dict[int, int] = {}  # Of tensors, by identity.
 
     def value(self, value: Any) -> Any:
-        """Return a value as JSON: a number, string or None, or else a list that starts with a kind."""
+        """Return a value as JSON: a scalar, or else a list that starts with a kind."""
         if value is None or type(value) in (bool, int, float, str):
             return value
         if isinstance(value, (Node, nn.Module)) and value in self.indices:
@@ -85,7 +85,8 @@ class _Writer:
             return ["code", *_format.CODE_OF[value]]
         if (name := _prims.name_of(value)) is None:
             raise RuntimeError(
-                f"Could not export Python value or function call {value!r}: remove it, or mark its caller with torch.jit.unused"
+                f"Could not export Python value or function call {value!r}: remove it, or mark "
+                "its caller with torch.jit.unused"
             )
         return ["function", name]
 
@@ -269,7 +270,8 @@ def load(
     with _format.reading(f, "an archive of torch.jit.save") as archive:
         if "constants.pkl" in archive.members:
             raise RuntimeError(
-                "this TorchScript file is PyTorch's, and holds source code. Write a .pt2 file with torch.export, which both can read."
+                "this TorchScript file is PyTorch's, and holds source code. Write a .pt2 file "
+                "with torch.export, which both can read."
             )
         data = archive.json(_PROGRAM)
         if data["version"] != _VERSION:

@@ -102,7 +102,8 @@ class Compiler(Calls):
         ):
             raise self.error(
                 tree or self.source.tree,
-                f"Type mismatch: an earlier return has type {self.returned[0]}, and this one {type_of(value)}",
+                f"Type mismatch: an earlier return has type {self.returned[0]}, and this one "
+                f"{type_of(value)}",
             )
         self.returned.append(type_of(value))
         return value
@@ -223,7 +224,8 @@ class Compiler(Calls):
             ):
                 raise self.error(
                     target,
-                    "script can only assign to an attribute that a module already has, and that is not constant or an unannotated None",
+                    "script can only assign to an attribute that a module already has, and that "
+                    "is not constant or an unannotated None",
                 )
             self.emit(None, _prims.set_attr, owner.node, target.attr, value)
         else:
@@ -284,7 +286,8 @@ class Compiler(Calls):
                     )
                 elif (kind := unify(kinds[0], kinds[-1])) is None:
                     self.variables[name] = Unusable(
-                        f"Type mismatch: {name} is set to type {kinds[0]} in the true branch and type {kinds[1]} in the false branch"
+                        f"Type mismatch: {name} is set to type {kinds[0]} in the true branch and "
+                        f"type {kinds[1]} in the false branch"
                     )
                 else:
                     merged[name] = kind
@@ -309,7 +312,8 @@ class Compiler(Calls):
             if not is_data(value) or unify(kind, found) is None or (kind == NONE != found):
                 raise self.error(
                     at,
-                    f"Variable '{name}' had type {kind} before the loop, but is now of type {found}",
+                    f"Variable '{name}' had type {kind} before the loop, but is now of type "
+                    f"{found}",
                 )
         return values
 

@@ -37,7 +37,10 @@ def _warn(what: str, even_in_library: bool = True) -> None:
         frame, level = frame.f_back, level + 1  # type: ignore[assignment]
     # The library branches on sizes only to check its arguments.
     if even_in_library or not frame.f_globals.get("__name__", "rushlight").startswith("rushlight"):
-        message = f"Converting a tensor to {what} might cause the trace to be incorrect: it will be a constant"
+        message = (
+            f"Converting a tensor to {what} might cause the trace to be incorrect: it will be a "
+            "constant"
+        )
         warnings.warn(message, TracerWarning, stacklevel=level)
 
 
@@ -212,7 +215,7 @@ def trace(
     *,
     example_kwarg_inputs: dict[str, Any] | None = None,
 ) -> Any:
-    """Run a function or a module on examples, and return the operator calls that it made, compiled."""
+    """Run a function or a module on examples, and compile the operator calls that it made."""
     if isinstance(func, (ScriptModule, ScriptFunction)):
         return func
     if example_inputs is None and example_kwarg_inputs is None:

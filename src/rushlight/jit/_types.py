@@ -1,4 +1,4 @@
-"""Script's types. `Any` fits everything, so a value whose type is unknown is checked when it is used."""
+"""Script's types. `Any` fits everything: such a value is checked when it is used."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def code_of(dtype: DType) -> int:
 
 
 class Builder:
-    """`builder.Add(a, b)` adds that node and returns its result, which has its first input's type."""
+    """`builder.Add(a, b)` adds that node and returns its result, typed as its first input."""
 
     def __init__(self, serial: Iterator[int] | None = None) -> None:
         self.nodes: list[Any] = []

@@ -65,7 +65,10 @@ def _scaled(kind: str) -> Callable[..., Any]:
 
 # Elementwise.
 
-_SAME = "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Neg Pow Reciprocal Relu Selu Sigmoid Sign Sin Sinh Sqrt Tan Tanh Mish"
+_SAME = (
+    "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Neg Pow Reciprocal Relu Selu "
+    "Sigmoid Sign Sin Sinh Sqrt Tan Tanh Mish"
+)
 RULES |= {kind.lower(): _direct(kind) for kind in _SAME.split()}
 RULES |= {"maximum": _direct("Max"), "minimum": _direct("Min"), "hardswish": _direct("HardSwish")}
 RULES |= {"add": _scaled("Add"), "sub": _scaled("Sub")}
