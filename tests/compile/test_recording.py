@@ -196,3 +196,11 @@ def test_a_seeded_program_gives_the_same_bits_on_any_number_of_threads():
         assert torch.equal(run(1), run(2))
     finally:
         torch.set_num_threads(before)
+
+
+def test_a_copy_of_a_written_input_has_memory_of_its_own():
+    halved = torch.compile(lambda x: x.mul_(0.5).clone())
+    for _ in range(4):
+        x = torch.ones(3)
+        copy = halved(x).add_(1)
+        assert (x.tolist(), copy.tolist()) == ([0.5] * 3, [1.5] * 3)

@@ -32,7 +32,7 @@ def merge_duplicates(graph: Graph) -> Graph:
     """
     updated = {node.updated for node in graph.nodes}
     outputs = set(graph.outputs)
-    taken = {*graph.inputs, *graph.constants, *outputs}
+    taken = {*graph.inputs, *graph.written, *graph.constants, *outputs}
     same: dict[Value, Value] = {}
     seen: dict[Any, Node] = {}
 

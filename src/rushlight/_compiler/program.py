@@ -60,6 +60,7 @@ class Program:
         self.constants = [*(table.array for table in tables), *graph.constants.values()]
         given = [*graph.constants, *graph.inputs]
         buffers = [*tables, *(lowering.buffers[value] for value in (*given, *graph.outputs))]
+        assert len(set(buffers)) == len(buffers), "two of a program's arguments share a buffer"
         # The positions of the driver's arguments, and the layout of each.
         self.slots = {lowering.floats: FLOATS_SLOT} | {x: at for at, x in enumerate(buffers, 2)}
         self.slot_specs = [*[None] * (2 + len(tables)), *(x.spec for x in given), *output_specs]
