@@ -104,22 +104,29 @@ STEPS = [
     lambda rng, x, y, s: x @ torch.randn(x.shape[-1], rng.choice(SIZES), dtype=x.dtype) / 8,
     lambda rng, x, y, s: F.pad(x, (1, 2)),
     lambda rng, x, y, s: F.dropout(x, 0.25),
-    lambda rng, x, y, s: x.add_(like(x, y).clone(), alpha=s),
-    lambda rng, x, y, s: x.tanh_(),
     lambda rng, x, y, s: x * 2 if x.detach().double().sum().item() > 0.123 else x - 1,
     looked_up,
     scattered,
-    assigned,
     differentiated,
     backward,
+]
+WRITES = [
+    lambda rng, x, y, s: x.add_(like(x, y).clone(), alpha=s),
+    lambda rng, x, y, s: x.tanh_(),
+    lambda rng, x, y, s: x.detach().copy_(like(x, y).detach().clone()),
+    lambda rng, x, y, s: x.detach().index_add_(0, torch.tensor([0]), x.detach()[-1:] * s),
+    lambda rng, x, y, s: x.detach().mul_(s).clone(),
+    assigned,
     without_grad,
 ]
 
 
 def program(seed, inputs, scalar):
     rng, values, errors = random.Random(seed), list(inputs), []
+    # A program of few kinds of step combines them in more ways. Writes are where faults hide.
+    kinds = [*rng.sample(STEPS, rng.choice([3, 6, len(STEPS)])), *rng.sample(WRITES, 2)]
     for _ in range(rng.randrange(3, 22)):
-        step, own = rng.choice(STEPS), random.Random(rng.random())
+        step, own = rng.choice(kinds), random.Random(rng.random())
         x, y = values[-1] if rng.random() < 0.5 else rng.choice(values), rng.choice(values)
         try:
             values.append(step(own, x, y, scalar))

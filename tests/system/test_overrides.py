@@ -169,3 +169,16 @@ def test_a_subclass_can_leave_dispatch_to_its_base():
     seen, x = [], torch.ones(2).as_subclass(Counting)
     assert x.add_(1) is x and (x * x).tolist() == [4, 4]
     assert seen == [aten.add_.Tensor, aten.mul.Tensor]
+
+
+def test_a_lazy_module_converts_under_a_function_mode():
+    with Log():
+        layer = torch.nn.LazyLinear(2).double()
+    assert layer(torch.ones(1, 3, dtype=torch.float64)).shape == (1, 2)
+
+
+def test_an_overload_keeps_its_name_after_its_packet_is_called():
+    x = torch.ones(2)
+    with Log() as log:
+        aten.sub.Tensor(x, x), aten.sub(x, x), aten.sub.Tensor(x, x)
+    assert log.names == ["aten.sub.Tensor", "aten.sub", "aten.sub.Tensor"]

@@ -326,7 +326,7 @@ class Generated:
         "reflected" for Python's operators. `public` is what `__torch_function__` is shown.
         """
         name = name or self.op.name
-        entry = f"entry_{form}_{name}"
+        entry = f"entry{len(self.namespace)}"  # The operator's entry points share a namespace.
         self = copy.copy(self)  # Only this entry point may take its receiver to be a tensor.
         self.receiver = {"binary": 0, "reflected": 1}.get(form)
         parameters, lines = self._header(form)

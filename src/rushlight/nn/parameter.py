@@ -79,6 +79,13 @@ class Buffer(Tensor, metaclass=_BufferMeta):
         return buffer
 
 
+# What a module's `to` and `load_state_dict` do with a parameter that has no shape yet.
+_NEED_NO_SHAPE = {
+    "_to_copy", "copy_", "_data", "__get__", "__set__", "to", "cpu", "type", "half", "bfloat16",
+    "float", "double", "is_floating_point", "is_complex", "requires_grad_",
+}  # fmt: skip
+
+
 class UninitializedTensorMixin:
     """A placeholder whose shape is not known yet. It can be cast, but not computed with."""
 
@@ -113,7 +120,7 @@ class UninitializedTensorMixin:
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", str(func))
-        if name not in ("_to_copy", "copy_", "_data", "__get__", "__set__"):
+        if name not in _NEED_NO_SHAPE:
             raise ValueError(
                 f"Attempted to use an uninitialized parameter in {name}. Run the lazy module on "
                 f"an input first, which gives its parameters their shapes."
