@@ -38,7 +38,7 @@ def build(torch):
             y[:, 1] = x[:, 0]
             y[:, 2:].add_(x[:, :2]).relu_()
             first, second = y.chunk(2, dim=1)
-            first.mul_(second)
+            first.mul_(torch.where(second > 0, second, 0.5) % 2)
             with torch.no_grad():
                 scale = y.abs().amax()
             return torch.cat([y.flatten(1) / scale, x.float().mean(1)], 1) / x.shape[0]

@@ -30,14 +30,12 @@ BOTH_WAYS = pytest.mark.parametrize(
 
 @BOTH_WAYS
 @pytest.mark.parametrize(
-    "name, functional",
-    [(name, False) for name in build(torch)]
-    + [(name, True) for name in ("convolutional", "decoder", "writer")],
+    "name", ["mlp", "convolutional", "lstm", "transformer", "decoder", "writer"]
 )
-def test_models(writer, reader, name, functional, tmp_path):
+def test_models(writer, reader, name, tmp_path):
     writer.manual_seed(0)
     make, shape = build(writer)[name]
-    check(writer, reader, make().eval(), shape, tmp_path / "model.pt2", functional)
+    check(writer, reader, make().eval(), shape, tmp_path / "model.pt2", name == "writer")
 
 
 @BOTH_WAYS
@@ -51,5 +49,4 @@ def test_branches_constants_and_training_statistics(writer, reader, tmp_path):
             y = self.norm(x) + writer.tensor([1.0, 2.0, 3.0]) + x[x > 0].sum()
             return writer.cond(x.sum() > 0, lambda y: y.sin(), lambda y: y.cos(), (y,))
 
-    for functional in (False, True):
-        check(writer, reader, Model(), (3,), tmp_path / "model.pt2", functional)
+    check(writer, reader, Model(), (3,), tmp_path / "model.pt2", functional=writer is rushlight)

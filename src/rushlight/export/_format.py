@@ -117,7 +117,8 @@ def operator_named(target: str) -> Operator:
             name = registry.aliases.get(name, name)
         overloads = registry.packet(namespace, name)
         found = overloads.get("" if overload == "default" else overload)
-        if found is None and parts[3] in registry.aliases and overload == "default":
+        # rushlight's `Tensor` overloads take a number on either side.
+        if found is None and overload in ("default", "Scalar_Tensor", "Scalar_Self"):
             found = overloads.get("Tensor")
         if found is not None:
             return found

@@ -7,9 +7,11 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import rushlight
 from rushlight._core import dtypes, plans, registry
 from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Kind, Operator, Tag
+from rushlight._core.overloads import aten
 from rushlight._core.overrides import as_call
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
@@ -17,6 +19,7 @@ from rushlight._graphs.graph import map_aggregate
 from rushlight._graphs.samples import Samples
 from rushlight._graphs.source import function_of
 from rushlight._graphs.traced import Traced
+from rushlight._graphs.tracer import sample_of
 from rushlight._transforms.functional import _scattered
 from rushlight.export._capture import Builder, with_enough_samples
 from rushlight.export._expansion import Opaque, expand, inline
@@ -32,6 +35,8 @@ _MUTATIONS = {
     InputKind.CONSTANT_TENSOR: OutputKind.BUFFER_MUTATION,
     InputKind.USER_INPUT: OutputKind.USER_INPUT_MUTATION,
 }
+_TAKE_NUMBERS = ("add", "sub", "mul", "div", "floor_divide")
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 Step = tuple[Operator, tuple[Any, ...], int | None]
 
 
@@ -252,6 +257,23 @@ def functionalise(program: ExportedProgram, table: Mapping[Any, Any]) -> Exporte
     return result
 
 
+class _StrictTracer(ExportTracer):
+    """Passes a number in the place of a tensor only to the operators where ATen allows that."""
+
+    def record(self, op: Operator, args: Sequence[Any]) -> Any:
+        places = [at for at, each in enumerate(op.code.arguments) if each.name in op.numbers]
+        numbers = [at for at in places if isinstance(args[at], (int, float, complex))]
+        if not numbers or op.name.removesuffix("_") in _TAKE_NUMBERS:
+            return super().record(op, args)
+        if numbers == [1] and op.name.removesuffix("_") in _COMPARISONS:
+            return super().record(registry.packet("aten", op.name)["Scalar"], args)
+        operands, args = sample_of([args[at] for at in places], 0), list(args)
+        dtype = rushlight.result_type(operands[0], operands[-1])
+        for at in numbers:
+            args[at] = aten.scalar_tensor(args[at], dtype=dtype)
+        return super().record(op, args)
+
+
 def with_sizes(program: ExportedProgram) -> ExportedProgram:
-    """Return the same program, with every node's `meta["val"]` up to date."""
-    return _retrace(program, ExportTracer)
+    """Return the program as a file has it, with every node's `meta["val"]` up to date."""
+    return _retrace(program, _StrictTracer)

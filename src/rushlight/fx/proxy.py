@@ -66,8 +66,8 @@ class Proxy:
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         tracer = next(leaf.tracer for leaf in leaves_of((args, kwargs)) if isinstance(leaf, Proxy))
-        if vars(Tensor).get(getattr(func, "__name__", "")) is func:
-            return tracer.create_proxy("call_method", func.__name__, args, kwargs or {})
+        if vars(Tensor).get(name := getattr(func, "__name__", "")) is func:
+            return tracer.create_proxy("call_method", name, args, kwargs or {})
         return tracer.create_proxy("call_function", func, args, kwargs or {})
 
 

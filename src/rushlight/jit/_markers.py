@@ -59,4 +59,5 @@ def annotate(the_type: Any, the_value: F) -> F:
 def is_instance(obj: Any, target_type: Any) -> bool:
     """`isinstance` that also takes types like `list[int]`, of which it tests the container."""
     targets = target_type if isinstance(target_type, tuple) else (target_type,)
-    return isinstance(obj, tuple(getattr(each, "__origin__", each) for each in targets))
+    classes: Any = tuple(getattr(each, "__origin__", each) for each in targets)
+    return isinstance(obj, classes)

@@ -48,7 +48,7 @@ class Source:
 
     def annotation(self, tree: Any) -> Type:
         """Evaluate an annotation in the user's own source, as Python would."""
-        text = tree.value if isinstance(tree, ast.Constant) and tree.value else ast.unparse(tree)
+        text = str(tree.value) if isinstance(tree, ast.Constant) else ast.unparse(tree)
         scope = collections.ChainMap(
             self.names, vars(sys.modules["typing"]), {"Tensor": sys.modules["rushlight"].Tensor}
         )

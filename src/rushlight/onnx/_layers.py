@@ -56,12 +56,7 @@ def _pool(
 
 def _resize(mode: str, rank: int, b: Builder, x: Value, size: Any, *rest: Any) -> Any:
     corners = mode != "nearest" and rest[0]
-    scales = rest[-1] if size is None else rest[-rank:]
-    scales = (
-        scales
-        if isinstance(scales, (tuple, list)) and all(isinstance(s, float) for s in scales)
-        else None
-    )
+    scales = rest[-1]
     transform = "align_corners" if corners else "asymmetric" if mode == "nearest" else "half_pixel"
     target = (
         [b.constant([1, 1, *scales], dtypes.float32)]
