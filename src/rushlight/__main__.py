@@ -48,4 +48,10 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        # Exit handlers cannot see the status, and a rank that failed must not wait for the others.
+        if ending.code:
+            sys.last_value = ending
+        raise

@@ -80,6 +80,7 @@ FAILURES = {
     "early": (1, "Traceback.*KeyError: 'before joining'"),
     "raise": (1, "Traceback.*KeyError: 'after joining'"),
     "kill": (137, "rank 1 was killed by signal 9"),
+    "quit": (3, "rank 1 exited with status 3"),
     "exit": (1, r"all_reduce on rank 0 .* ranks \[1\] have exited"),
     "stall": (1, "Traceback.*Timed out after 2 s: all_reduce on rank 0"),
 }

@@ -21,7 +21,7 @@ if is_last and way == "early":
 dist.init_process_group("gloo")
 group = dist.new_group(timeout=timedelta(seconds=2)) if way == "stall" else None
 if not is_last:
-    time.sleep(600) if way in ("kill", "raise") else dist.all_reduce(torch.ones(3), group=group)
+    dist.all_reduce(torch.ones(3), group=group) if way in ("exit", "stall") else time.sleep(600)
 elif way == "raise":
     raise KeyError("after joining")
 elif way == "kill":
@@ -30,3 +30,5 @@ elif way == "stall":
     time.sleep(600)
 elif way == "exit":
     sys.exit()
+elif way == "quit":
+    sys.exit(3)
