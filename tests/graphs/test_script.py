@@ -4,6 +4,7 @@ import copy
 import io
 import math
 import warnings
+import zipfile
 from typing import NamedTuple, Optional
 
 import pytest
@@ -132,6 +133,29 @@ def test_module_state_and_marked_methods():
     assert (run.calls, run.last.tolist()) == (2, [1, 1])
     with pytest.raises(torch.jit.Error, match="unused"):
         run(torch.ones(2), True)
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ('], "0"]]', '], "save"]]', "cannot read 'save'"),
+        ("prim::CallModule", "torch::load", "unknown operator"),
+        ('"Tanh"', '"init"', "not a layer"),
+        ('"version": 1', '"version": 2', "version"),
+    ],
+)
+def test_a_file_can_name_only_data_operators_and_layers(old, new, message):
+    class Outer(nn.Sequential):
+        def forward(self, x):
+            return self[0](x)
+
+    torch.jit.save(torch.jit.script(Outer(nn.Tanh())), saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(changed := io.BytesIO(), "w") as target:
+        assert old in source.read("archive/script.json").decode()
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old.encode(), new.encode()))
+    with pytest.raises(RuntimeError, match=message):
+        torch.jit.load(changed)(torch.ones(1))
 
 
 def test_a_trace_keeps_the_control_flow_of_scripted_code():

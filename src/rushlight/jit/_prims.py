@@ -190,12 +190,13 @@ def construct(value: Any) -> Any:
 
 @_prim("GetAttr")
 def get_attr(module: Any, name: str) -> Any:
-    found = module.__dict__.get(name, module)
-    if isinstance(module, Module) and found is not module:
-        return found
-    if not isinstance(module, Module) or name.startswith("_"):
-        raise RuntimeError(f"script cannot read {name!r} of a {type(module).__name__}")
-    return getattr(module, name)
+    """Return a module's data. A method must not become a value, which `sorted` could call."""
+    if isinstance(module, Module) and name not in _INTERNAL:
+        if (found := module.__dict__.get(name, module)) is not module:
+            return found
+        if name[:1] != "_" and isinstance(found := getattr(module, name), (Tensor, Module)):
+            return found
+    raise RuntimeError(f"script cannot read {name!r} of a {type(module).__name__}")
 
 
 @_prim("SetAttr", pure=False)
