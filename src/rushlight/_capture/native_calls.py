@@ -113,7 +113,7 @@ def compile_call(function: Function, args: Sequence[Any], otherwise: Function, l
             return None
         with compiling():
             program = Program(trace.graph, [tensor._spec for tensor in trace.outputs])
-            if any(phase.chains for phase in program.phases):
+            if not all(map(callable, program.stretches)):
                 return _Source(trace, program, otherwise).define(len(args), label)
         break
     return None

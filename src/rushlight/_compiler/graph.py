@@ -98,6 +98,13 @@ class Graph:
     # The last values of the inputs that are written.
     written: list[Value] = dataclasses.field(default_factory=list)
 
+    def numbers(self) -> dict[Any, Number]:
+        """Return the symbolic floats that the nodes take, by their keys, in order."""
+        found: list[Any] = []
+        for node in self.nodes:
+            map_args(found.append, node.args)
+        return {arg.key: arg for arg in found if type(arg) is Number}
+
     def __str__(self) -> str:
         names = {value: f"in{at}" for at, value in enumerate(self.inputs)}
         names |= {value: f"constant{at}" for at, value in enumerate(self.constants)}

@@ -15,7 +15,6 @@ class Call:
     """A call to an array kernel, between stretches of native code."""
 
     node: Node
-    args: tuple[Any, ...]  # The node's, with an `Operand` for each `Ref`.
     reads: list[Operand]
     writes: list[Operand | None]
 

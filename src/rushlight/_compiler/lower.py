@@ -52,8 +52,7 @@ class Lowering:
             results, self.buffers[node.results[0]] = [args[0]], args[0].buffer
         items = self._native_items(node, results, args)
         if items is None:
-            args = map_args(lambda x: self._operand(x) if type(x) is Ref else x, node.args)
-            self.items.append(Call(node, args, [self._operand(x) for x in node.refs], results))
+            self.items.append(Call(node, [self._operand(x) for x in node.refs], results))
         else:
             self.items += items
 

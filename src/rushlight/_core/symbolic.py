@@ -132,13 +132,6 @@ def guards_hold(guards: Sequence[Guard], floats: Sequence[float]) -> bool:
     return True
 
 
-def resolve(value: Any, floats: Sequence[float]) -> Any:
-    """Return `value` with every symbolic float in it replaced by its value."""
-    if type(value) is Number:
-        return value.evaluate(floats)
-    return tuple(resolve(item, floats) for item in value) if type(value) is tuple else value
-
-
 class Unknown:
     """A number that a traced graph computes when it runs. Converters hand it on to the tracer."""
 

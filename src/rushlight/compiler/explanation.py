@@ -31,12 +31,14 @@ class Flush:
     @property
     def not_lowered(self) -> list[str]:
         """The operators that ran on their array kernels, between stretches of native code."""
-        parts = self.program.parts if self.program else ()
+        parts = self.program.compilation.parts if self.program else ()
         return [part.node.op.name for part in parts if not isinstance(part, Table)]
 
     def kernels(self) -> Iterator[tuple[Kernel, int]]:
         """Yield each native kernel, in order, with the processor ticks that it has used."""
-        for part, words in zip(self.program.parts, self.program.stretches) if self.program else ():
+        if self.program is None:
+            return
+        for part, words in zip(self.program.compilation.parts, self.program.stretches):
             for kernel, record in part.kernels if isinstance(part, Table) else ():
                 yield kernel, int(words[record + driver.TICKS])
 
@@ -92,9 +94,8 @@ def _describe(flush: Flush) -> list[str]:
     for kernel, used in flush.kernels():
         ticks[str(kernel)] += used
         counts[str(kernel)] += 1
-    lines = [
-        f"{counts.total()} kernels in {len(flush.program.phases)} phases, {ticks.total()} ticks"
-    ]
+    phases = len(flush.program.compilation.phases)
+    lines = [f"{counts.total()} kernels in {phases} phases, {ticks.total()} ticks"]
     lines += [
         f"not lowered: {name} x{n}" for name, n in collections.Counter(flush.not_lowered).items()
     ]

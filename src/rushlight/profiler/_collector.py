@@ -192,7 +192,7 @@ class Collector:
         segment, program = copy.copy(segment), copy.copy(segment.program)
         program.stretches = [
             stretch if isinstance(part, Table) else self._array_kernel(part.node.op, stretch)
-            for part, stretch in zip(program.parts, program.stretches)
+            for part, stretch in zip(program.compilation.parts, program.stretches)
         ]
         program.run_native = functools.partial(self._run_table, segment.program)
         segment.program = functools.partial(self._run_program, program)
@@ -209,7 +209,8 @@ class Collector:
 
     def _run_table(self, program: Any, words: Any, *args: Any) -> None:
         """Kernels run on several threads at once, so each gets its share of the elapsed time."""
-        table = next(part for part, own in zip(program.parts, program.stretches) if own is words)
+        pairs = zip(program.compilation.parts, program.stretches)
+        table = next(part for part, own in pairs if own is words)
         counters = [record + driver.TICKS for _, record in table.kernels]
         before, start = words[counters], _now()
         program.run_native(words, *args)

@@ -7,7 +7,7 @@ import functools
 import hashlib
 import os
 import threading
-from typing import Any
+from typing import Any, cast
 
 from rushlight._compiler.cpu import cache
 from rushlight._compiler.cpu.host import Host, host
@@ -15,6 +15,7 @@ from rushlight._compiler.cpu.ir import NAME
 
 _lock = threading.Lock()
 _addresses: dict[str, int] = {}
+_keys: dict[int, str] = {}
 if hasattr(os, "register_at_fork"):  # A child must not inherit LLVM in the middle of a call.
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
@@ -57,20 +58,32 @@ def _engine() -> tuple[Any, Any]:
     return engine, target_machine(host())
 
 
-def function_address(text: str) -> int:
-    """Return the address of the function that `text` defines, compiling it only if need be."""
-    llvm = _llvm()
-    key = (
-        "k" + hashlib.sha256(f"{host()} {llvm.llvm_version_info} {text}".encode()).hexdigest()[:40]
-    )
+def key_of(text: str) -> str:
+    """Return the name under which what is compiled from `text` on this machine is cached."""
+    digest = hashlib.sha256(f"{host()} {_llvm().llvm_version_info} {text}".encode())
+    return "k" + digest.hexdigest()[:40]
+
+
+def key_at(address: int) -> str:
+    return _keys[address]
+
+
+def load(key: str, text: str | None = None) -> int | None:
+    """Return a function's address. If it is not cached, compile `text`, or else return None."""
     with _lock:
         if key not in _addresses:
             engine, machine = _engine()
-            code = cache.read(key)
-            if code is None:
-                code = machine.emit_object(parse(text, host(), key))
-                cache.write(key, code)
-            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            if (code := cache.read(key)) is None:
+                if text is None:
+                    return None
+                cache.write(key, code := machine.emit_object(parse(text, host(), key)))
+            engine.add_object_file(_llvm().ObjectFileRef.from_data(code))
             engine.finalize_object()
-            _addresses[key] = engine.get_function_address(key)
+            address = engine.get_function_address(key)
+            _addresses[key], _keys[address] = address, key
         return _addresses[key]
+
+
+def function_address(text: str) -> int:
+    """Return the address of the function that `text` defines, compiling it only if need be."""
+    return cast(int, load(key_of(text), text))
