@@ -204,3 +204,15 @@ def test_a_copy_of_a_written_input_has_memory_of_its_own():
         x = torch.ones(3)
         copy = halved(x).add_(1)
         assert (x.tolist(), copy.tolist()) == ([0.5] * 3, [1.5] * 3)
+
+
+def test_a_float_that_changes_in_many_places_is_learned_once():
+    def decay(x, rate):
+        for at in range(30):
+            x = x * (rate / (at + 1)) + 0.5
+        return x
+
+    compiled = Compiled()
+    for rate in (0.113, 0.239, 0.373, 0.419):
+        assert_close(compiled.wrap(decay)(torch.ones(3), rate), decay(torch.ones(3), rate))
+    assert (compiled.tree.programs, compiled.tree.native_runs) == (1, 2)

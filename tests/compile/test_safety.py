@@ -94,6 +94,37 @@ def test_a_damaged_cache_costs_only_a_recompile(tmp_path):
     assert {file: file.read_bytes() for file in contents} == contents
 
 
+LONG_PROGRAM = """
+import sys, torch
+from rushlight._compiler import program
+
+def step(x, scale):
+    for at in range(12):
+        x = torch.nn.functional.dropout(x.t() @ x, 0.1).tanh() * scale + int(sys.argv[1])
+    return x.sort().values.sum()
+
+compilations, compiled = [], torch.compile(step)
+program.Compilation = lambda graph, real=program.Compilation: compilations.append(1) or real(graph)
+for scale in (0.1, 0.2, 0.3, 0.4, 0.5):
+    results = [torch.manual_seed(0) and f(torch.eye(9), scale) for f in (compiled, step)]
+    torch.testing.assert_close(*results)
+print(len(compilations))
+"""
+
+
+def test_a_later_process_reuses_a_whole_program_and_only_the_same_one(tmp_path):
+    def compilations(constant):
+        command = [sys.executable, "-W", "error", "-m", "rushlight", script, str(constant)]
+        environment = os.environ | {"RUSHLIGHT_CACHE_DIR": str(tmp_path)}
+        return int(subprocess.check_output(command, env=environment))
+
+    (script := tmp_path / "program.py").write_text(LONG_PROGRAM)
+    assert [compilations(constant) for constant in (1, 1, 2)] == [1, 0, 1]
+    for kernel in (tmp_path / "kernels").glob("k*"):
+        kernel.unlink()
+    assert compilations(1) == 1
+
+
 def test_a_cache_that_cannot_be_written_or_trusted_is_not_used(tmp_path):
     (tmp_path / "file").touch()
     run_with_cache(tmp_path, tmp_path / "file" / "cache")

@@ -190,9 +190,12 @@ class Recording(Deferred):
                     return step, floats
             if len(variants) >= _MAX_FLOAT_VARIANTS:
                 return _refusal(at, "a float that it needs the value of keeps changing"), ()
-            if variants and (step := self._learn(at, slots, op, args, floats)).at_once is None:
+            # After one float has changed, so has any that the earlier paths did not have.
+            changes = variants or (self.floats and not self.tree.constants.issuperset(floats))
+            if changes and (step := self._learn(at, slots, op, args, floats)).at_once is None:
                 variants.append(step)
                 return step, floats
+            self.tree.constants.update(floats)
         step = at.next[key] = self._learn(at, slots, op, args, ())
         if floats:
             variants.append(step)

@@ -33,6 +33,7 @@ class Tree:
 
     def clear(self) -> None:
         self.root = Step()
+        self.constants: set[float] = set()  # The floats that steps were learned for.
         # Each new spec at a crowded point starts an epoch. For each spec: its first, and its count.
         self.epoch = 0
         self.learned_unchanged = 0  # Steps learned before the first epoch.
