@@ -35,13 +35,18 @@ TABLE: dict[str, tuple[str, str]] = {
         f"{_DEVICE} {_TENSOR_TYPES} CUDAGraph default_stream graph memory_summary",
     ),
     "torch.distributed": (
-        "ranks meet through MPI, and each holds a whole model",
+        "only plain data parallelism on MPI is built",
         "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh "
         "_composable.fsdp.FSDPModule _composable.fsdp.fully_shard "
         "_functional_collectives.all_to_all_single_autograd _functional_collectives.wait_tensor "
-        "algorithms.join.Join device_mesh.DeviceMesh device_mesh.init_device_mesh "
-        "fsdp.CPUOffloadPolicy fsdp.FSDPModule fsdp.FullyShardedDataParallel "
-        "fsdp.MixedPrecisionPolicy fsdp.fully_shard "
+        "algorithms.ddp_comm_hooks.default_hooks.bf16_compress_hook "
+        "algorithms.ddp_comm_hooks.default_hooks.bf16_compress_wrapper "
+        "algorithms.ddp_comm_hooks.default_hooks.fp16_compress_hook "
+        "algorithms.ddp_comm_hooks.default_hooks.fp16_compress_wrapper "
+        "algorithms.ddp_comm_hooks.powerSGD_hook.batched_powerSGD_hook "
+        "algorithms.ddp_comm_hooks.powerSGD_hook.powerSGD_hook algorithms.join.Join "
+        "device_mesh.DeviceMesh device_mesh.init_device_mesh fsdp.CPUOffloadPolicy "
+        "fsdp.FSDPModule fsdp.FullyShardedDataParallel fsdp.MixedPrecisionPolicy fsdp.fully_shard "
         "fsdp.fully_sharded_data_parallel.FullyShardedDataParallel tensor.DTensor "
         "tensor.distribute_tensor tensor._utils.compute_local_shape_and_global_offset "
         "tensor.placement_types._StridedShard",
