@@ -26,7 +26,7 @@ libraries: $(VENV)/has-test
 
 # Compare with PyTorch, which these two install.
 oracle: $(VENV)/has-test $(VENV)/has-oracle
-	$(BIN)/python -m pytest -q -n auto tests/oracle
+	$(BIN)/python -m pytest -q -n auto --dist worksteal tests/oracle
 
 bench: $(VENV)/has-oracle
 	$(BIN)/python benchmarks/compare.py
