@@ -20,6 +20,7 @@ class Traced(Tensor):
     _source: Node
     _samples: list[Tensor]
     _needs_grad = False
+    _place: Any  # Where it lies in memory that may be written, while a program is functionalised.
 
     @classmethod
     def of(cls, tracer: Any, node: Node, samples: list[Tensor]) -> Traced:

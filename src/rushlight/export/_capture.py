@@ -195,8 +195,8 @@ def _swap_state(mod: Module, builder: Builder) -> list[tuple[Module, str, Traced
     modules = [
         (f"{path}." * bool(path), m) for path, m in mod.named_modules(remove_duplicate=False)
     ]
-    parameters = [(p, m, *item) for p, m in modules for item in m._parameters.items()]
-    buffers = [(p, m, *item) for p, m in modules for item in m._buffers.items()]
+    parameters: list[Any] = [(p, m, *item) for p, m in modules for item in m._parameters.items()]
+    buffers: list[Any] = [(p, m, *item) for p, m in modules for item in m._buffers.items()]
     for path, module, name, tensor in parameters:
         if tensor is not None:
             module._parameters[name] = builder.add_state(

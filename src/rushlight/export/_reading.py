@@ -168,6 +168,7 @@ class _GraphReader:
             (each["name"], self.argument(each["arg"]), each.get("kind")) for each in data["inputs"]
         ]
         target: Any = sizes.FUNCTIONS.get(name) or HIGHER_ORDER.get(name)
+        kwargs: dict[str, Any]
         args, kwargs = [value for _, value, _ in inputs], {}
         if target is None:
             op = _format.operator_named(name)

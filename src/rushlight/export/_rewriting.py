@@ -22,7 +22,7 @@ from rushlight._graphs.traced import Traced
 from rushlight._graphs.tracer import sample_of
 from rushlight._transforms.functional import _scattered
 from rushlight.export._capture import Builder, with_enough_samples
-from rushlight.export._expansion import Opaque, expand, inline
+from rushlight.export._expansion import Opaque, expand, inline, is_private
 from rushlight.export._tracer import ExportTracer
 from rushlight.export.decomp_utils import OwnDecomposition
 from rushlight.export.exported_program import ExportedProgram
@@ -151,7 +151,10 @@ class Functionaliser(ExportTracer):
                 self.overwrite(args[3], mean)
                 self.overwrite(args[4], variance)
             return tuple(results)
-        if op.functional is not None:
+        # A private functional form would be expanded, into this very call on a copy.
+        if op.functional is not None and (
+            op.kind is Kind.PRIMITIVE or not is_private(op.functional)
+        ):
             value = self.call(op.functional, args)
             if value is not args[0]:
                 self.overwrite(args[0], value)
@@ -236,7 +239,7 @@ def _with_mutations(
     tracer: Functionaliser, inputs: dict[str, Any], outputs: list[Any]
 ) -> list[Any]:
     """Return the outputs, led by the final value of each input that was written."""
-    written = {}
+    written: dict[int, Any] = {}
     for name, (spec, value) in inputs.items():
         if type(value) is Traced and tracer.place_of(value).memory.is_written:
             written.setdefault(id(value), (_MUTATIONS[spec.kind], name, tracer.follow(value)))

@@ -105,6 +105,8 @@ class ExportTracer(Tracer):
 
     def run(self, op: Operator, args: Sequence[Any]) -> list[Any]:
         kinds = [argument.type.base for argument in op.code.arguments]
+        if "Storage" in kinds:
+            raise NotImplementedError(f"export cannot trace {op}, which takes a storage")
         args = [META if kind == "Device" else arg for kind, arg in zip(kinds, args)]
         with local.plain(grad_enabled=False):
             return self.samples.each(lambda at: self._run_sample(op, sample_of(args, at), at))
@@ -138,7 +140,8 @@ class ExportTracer(Tracer):
         try:
             return op.code.boxed(*args)
         except RuntimeError as error:
-            if "meta tensors" not in str(error) or op.namespace != "aten":
+            needs_values = "meta tensors" in str(error) or "meta and cpu" in str(error)
+            if not needs_values or op.namespace != "aten":
                 raise
         return args[0] if op.writes_self else self._on_made_up_values(op, args, at)
 

@@ -182,7 +182,7 @@ class _GraphWriter:
 
     def graph(self, graph: Graph) -> Any:
         inputs = [self.argument(node) for node in graph.placeholders]
-        nodes = [
+        nodes: list[Any] = [
             {
                 "target": _format.target_of(node.operator)
                 if node.operator
@@ -229,7 +229,7 @@ def _model(program: ExportedProgram) -> Any:
     expressions, signature = _Expressions(program), program.graph_signature
     graph = _GraphWriter(expressions).graph(program.graph)
     in_spec, out_spec = map(treespec_dumps, program.call_spec)
-    call = {
+    call: dict[str, Any] = {
         "inputs": [],
         "outputs": [],
         "in_spec": in_spec,
@@ -256,6 +256,7 @@ def _model(program: ExportedProgram) -> Any:
 
 def _tensors(config: str, stem: str, tensors: dict[str, Tensor], parameters: Any) -> dict[str, Any]:
     """Return the members that hold tensors: each storage once, and the tensors' places."""
+    paths: dict[Any, str]
     folder, members, entries, paths = config.rpartition("/")[0], {}, {}, {}
     for name, tensor in tensors.items():
         if not tensor.is_cpu:
@@ -266,7 +267,7 @@ def _tensors(config: str, stem: str, tensors: dict[str, Tensor], parameters: Any
         stored._settle("export.save")
         storage, spec = stored._shared_storage(), stored._spec
         path = paths.setdefault(storage, f"{stem}_{len(paths)}")
-        members[f"{folder}/{path}"] = memoryview(storage.bytes())
+        members[f"{folder}/{path}"] = storage.bytes().data
         shape, strides = ([{"as_int": n} for n in each] for each in (spec.shape, spec.strides))
         meta = _tensor_meta(spec, shape, strides, stored.storage_offset(), tensor.requires_grad)
         entries[name] = {

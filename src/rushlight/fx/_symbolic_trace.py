@@ -100,9 +100,8 @@ class Tracer:
         type_expr: Any = None,
     ) -> Proxy:
         """Add a node, and return the proxy for its value."""
-        return Proxy(
-            self.create_node(kind, target, *self.create_arg((args, kwargs)), name, type_expr), self
-        )
+        args, kwargs = self.create_arg((args, kwargs))
+        return Proxy(self.create_node(kind, target, args, kwargs, name, type_expr), self)
 
     def create_arg(self, a: Any) -> Any:
         """Return a value with nodes in the place of proxies and tensors."""

@@ -230,7 +230,9 @@ class Calls(Expressions):
         if isinstance(function, (OpOverload, OpOverloadPacket)):
             candidates = [
                 x.operator
-                for x in ([function] if type(function) is OpOverload else function.op_overloads())
+                for x in (
+                    [function] if isinstance(function, OpOverload) else function.op_overloads()
+                )
             ]
         elif function is rushlight.autograd.backward:
             candidates = [registry.find("backward.TensorList")]

@@ -68,7 +68,8 @@ class TensorType:
         return self.needs_grad
 
     def scalarType(self) -> str | None:
-        return self.element and _SCALAR_TYPES.get(self.element.name, self.element.name)
+        name = None if self.element is None else self.element.name
+        return name and _SCALAR_TYPES.get(name, name)
 
     def __str__(self) -> str:
         sizes = "" if self.shape is None else f"({', '.join(map(str, self.shape))})"

@@ -235,7 +235,8 @@ def has_method(cls: type, name: str) -> bool:
 
 @_prim("CallMethod", pure=False)
 def call_method(value: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    if not has_method(type(value), name) or (
+    cls: Any = type(value)
+    if not has_method(cls, name) or (
         name == "type" and not isinstance(args[0] if args else None, (rushlight.dtype, type(None)))
     ):
         raise RuntimeError(f"a {type(value).__name__} has no method {name!r} in script")

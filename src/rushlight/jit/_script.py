@@ -231,13 +231,8 @@ def twin(module: Module, memo: dict[int, Any], is_root: bool = False) -> Any:
     if isinstance(module, ScriptModule) or id(module) in memo:
         return memo.get(id(module), module)
     layer = library_layer(module)
-    cls = (
-        ScriptModule
-        if layer is None
-        else scripted_class(type(module), layer)
-        if is_root
-        else type(module)
-    )
+    own: Any = type(module)
+    cls = ScriptModule if layer is None else scripted_class(own, layer) if is_root else own
     copied: Any = object.__new__(cls)
     memo[id(module)] = copied
     state = {

@@ -83,12 +83,12 @@ class _Writer:
             return ["ellipsis"] if value is ... else ["device", str(value)]
         if value in _format.CODE_OF:
             return ["code", *_format.CODE_OF[value]]
-        if (name := _prims.name_of(value)) is None:
+        if (path := _prims.name_of(value)) is None:
             raise RuntimeError(
                 f"Could not export Python value or function call {value!r}: remove it, or mark "
                 "its caller with torch.jit.unused"
             )
-        return ["function", name]
+        return ["function", path]
 
     def _module(self, module: Any) -> Any:
         if has_hooks(module):
@@ -120,7 +120,7 @@ class _Writer:
         if is_scripted and module._original is not None:
             with contextlib.suppress(FrontendError, OSError):
                 compile_methods(module)
-        methods = {} if is_scripted else None
+        methods: Any = {} if is_scripted else None
         for name, program in module._methods.items() if is_scripted else ():
             # A submodule's methods are already inlined wherever they are called.
             with contextlib.suppress(*[RuntimeError] * bool(index)):

@@ -238,7 +238,9 @@ def trace(
             _program(func, None, getattr(func, "__name__", "forward"), *example)
         )
     if check_trace:
-        others = [((), x) if example[1] else (_arguments(x), {}) for x in check_inputs or ()]
+        others: list[Any] = [
+            ((), x) if example[1] else (_arguments(x), {}) for x in check_inputs or ()
+        ]
         _check(func, traced, others or [example], check_tolerance)
     return traced
 
@@ -257,7 +259,7 @@ def trace_module(
     for name, example in inputs.items():
         traced._methods[name] = _program(getattr(mod, name), mod, name, _arguments(example), {})
         if check_trace:
-            examples = [
+            examples: list[Any] = [
                 (_arguments(each[name]), {}) for each in check_inputs or [inputs] if name in each
             ]
             _check(getattr(mod, name), traced._method(name), examples, check_tolerance)

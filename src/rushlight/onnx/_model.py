@@ -113,9 +113,10 @@ def translate(
         program.graph.output_node().args[0],
         _add_nodes(builder, program.graph, inputs),
     )
+    outputs: list[Any]
     names, outputs = iter(output_names), []
-    for spec, node, value in results:
-        if spec.kind is OutputKind.USER_OUTPUT and type(node) is Node:
+    for output, node, value in results:
+        if output.kind is OutputKind.USER_OUTPUT and type(node) is Node:
             name = next(names, f"output_{len(outputs)}")
             builder.nodes.append(onnx.helper.make_node("Identity", [value.name], [name]))
             outputs.append(_info(name, node.meta["val"]))
