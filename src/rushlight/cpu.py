@@ -30,6 +30,10 @@ def current_device() -> str:
     return "cpu"
 
 
+def set_device(device: Any) -> None:
+    """Do nothing: there is one device to choose from."""
+
+
 def synchronize(device: Any = None) -> None:
     """Finish the work that `compile` has deferred."""
     settle_all("synchronize()")
