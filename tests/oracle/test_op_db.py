@@ -4,6 +4,7 @@ import argparse
 import collections
 import pathlib
 import runpy
+import sys
 
 import pytest
 import torch
@@ -30,7 +31,6 @@ ROWS = {
 }
 
 _CHUNKED = "PyTorch gives zeros; finite differences agree with us to 2e-9"
-_ASYMMETRIC = "upper=True with an asymmetric tangent: both are over 1 away from finite differences"
 _NAN_OPERAND = "with one operand NaN and the other infinite, PyTorch gives 0 or 1 and we give NaN"
 _CANCELLING = "both lose three digits to cancellation in float32, and round differently"
 # The operators that may be WRONG: in which rows, and the cause on the first sample that differs.
@@ -44,8 +44,6 @@ KNOWN_DIFFERENCES = {
     "triangular_solve": ("jvp", "PyTorch is 218 away from finite differences, and we are 1e-8"),
     "scatter_reduce.prod": ("jvp", "PyTorch is 18 away from finite differences, and we are 6e-9"),
     "logcumsumexp": ("jvp", "PyTorch is 1e-6 away from finite differences, and we are 1e-9"),
-    "linalg.cholesky": ("jvp", _ASYMMETRIC),
-    "linalg.cholesky_ex": ("jvp", _ASYMMETRIC),
     "cholesky_inverse": ("jvp", "PyTorch is 0.03 away from finite differences, and we are 5e-11"),
     "special.bessel_j0": ("jvp", "PyTorch's values are 4e-7 away from mpmath's, and ours 2e-16"),
     "linalg.norm.subgradients_at_zero": (
@@ -72,7 +70,11 @@ KNOWN_DIFFERENCES = {
 def harness():
     """Importing it takes ten seconds, so it is not done while tests are collected."""
     torch.set_num_threads(1)  # Beside another worker, its threads spin for minutes on small calls.
-    return argparse.Namespace(**runpy.run_path(str(pathlib.Path(__file__).with_name("op_db.py"))))
+    names = runpy.run_path(str(pathlib.Path(__file__).with_name("op_db.py")))
+    # For each operator it looks up the stack for a unittest case, which is slow under pytest.
+    for module in ("common_utils", "opinfo.core"):
+        sys.modules[f"torch.testing._internal.{module}"].extract_test_fn = lambda: None
+    return argparse.Namespace(**names)
 
 
 @pytest.mark.filterwarnings("error:compiling failed")
