@@ -258,3 +258,12 @@ def test_dual_tensors_go_through_a_backward_pass_and_end_with_their_level():
     assert forward_ad.unpack_dual(dual).tangent is None
     assert_close(torch.autograd.grad(loss, x)[0], x.exp())
     assert_close(torch.autograd.grad(tangent, x)[0], x.exp() * DIRECTION)
+
+
+def test_functionalize_keeps_a_write_to_part_of_an_overlapping_view():
+    def write(x):
+        x = x.clone()
+        x.unfold(0, 2, 1)[:, 1].add_(10)
+        return x
+
+    assert torch.func.functionalize(write)(torch.zeros(4)).tolist() == [0, 10, 10, 10]

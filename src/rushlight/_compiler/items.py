@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
 
 from rushlight._compiler import loops
 from rushlight._compiler.graph import Node

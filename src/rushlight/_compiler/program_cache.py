@@ -41,7 +41,9 @@ def key_of(graph: Graph) -> str:
 
     lines = [_compiler_identity(), str(len(graph.constants)), *(layout(x.spec) for x in names)]
     for node in graph.nodes:
-        lines.append(f"{node.op}{describe(node.args)}{[x and layout(x.spec) for x in node.results]}")
+        lines.append(
+            f"{node.op}{describe(node.args)}{[x and layout(x.spec) for x in node.results]}"
+        )
         for value in filter(None, node.results):
             names[value] = len(names)
     lines.append(repr([names[value] for value in graph.outputs]))

@@ -1229,7 +1229,7 @@ from rushlight._api.autocast import clear_autocast_cache as clear_autocast_cache
 def clip_(input: Tensor, min: _complex | Tensor | None = None, max: _complex | Tensor | None = None) -> Tensor: 'Write the result of `clamp` to this tensor, and return it.'
 @overload
 def clip_(input: Tensor, min: Tensor | None = None, max: Tensor | None = None) -> Tensor: 'Write the result of `clamp` to this tensor, and return it.'
-def conj_physical_(input: Tensor) -> Tensor: 'Write the result of `conj_physical` to this tensor, and return it.'
+def conj_physical_(input: Tensor) -> Tensor: 'Replace each element by its complex conjugate.'
 def cos_(input: Tensor) -> Tensor: 'Write the result of `cos` to this tensor, and return it.'
 def cosh_(input: Tensor) -> Tensor: 'Write the result of `cosh` to this tensor, and return it.'
 def deg2rad_(input: Tensor) -> Tensor: 'Write the result of `deg2rad` to this tensor, and return it.'

@@ -154,7 +154,7 @@ class Methods:
     def combinations(self, r: _int = 2, with_replacement: _bool = False) -> Tensor: "Return a row for each way of choosing `r` of a vector's elements."
     def conj(self) -> Tensor: 'Return the complex conjugate, as a view.'
     def conj_physical(self) -> Tensor: 'Return the complex conjugate, computed now instead of flagged on a view.'
-    def conj_physical_(self) -> Tensor: 'Write the result of `conj_physical` to this tensor, and return it.'
+    def conj_physical_(self) -> Tensor: 'Replace each element by its complex conjugate.'
     def contiguous(self, *, memory_format: MemoryFormat = ...) -> Tensor: 'Return this tensor if it is laid out in `memory_format`, and otherwise such a copy.'
     def copy_(self, src: Tensor, non_blocking: _bool = False) -> Tensor: 'Overwrite this tensor with `src`, broadcast and cast as needed.'
     def copysign(self, other: Tensor | _complex) -> Tensor: 'Return the magnitude of `input` with the sign of `other`.'

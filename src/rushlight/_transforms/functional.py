@@ -61,20 +61,30 @@ def _overwrite(shadow: Any, old: Tensor, op: Operator, args: list[Any]) -> None:
     shadow.set(value if is_alike else aten.copy(old, value))
 
 
+_MAY_OVERLAP = ("as_strided", "expand", "unfold")
+
+
+def _strided_scatter(base: Tensor, view: Tensor, value: Tensor) -> Tensor:
+    return aten.as_strided_scatter(base, value, view.shape, view.stride(), view.storage_offset())
+
+
 def _scattered(base: Tensor, steps: list[Any], value: Tensor) -> Tensor:
     """Return `base` with `value` in the place of the view that `steps` lead to."""
     if not steps:
         return value
     op, args, index = steps[0]
     view = history.replay((None, op, args, index), base)
+    if op.name in _MAY_OVERLAP and len(steps) > 1:
+        # Its other elements could put old values back over the ones that are written.
+        for step in steps[1:]:
+            view = history.replay((None, *step), view)
+        return _strided_scatter(base, view, value)
     value = _scattered(view, steps[1:], value)
     if op.name in ("select", "slice", "diagonal"):
         return getattr(aten, f"{op.name}_scatter")(base, value, *args)
     if not op.formulas:  # `detach`, or a view as another dtype.
         return value.contiguous().view(base.dtype)
-    if op.name in ("as_strided", "expand", "unfold") or index is not None:
-        return aten.as_strided_scatter(
-            base, value, view.shape, view.stride(), view.storage_offset()
-        )
+    if op.name in _MAY_OVERLAP or index is not None:
+        return _strided_scatter(base, view, value)
     # The remaining views show each element once, so their gradient is their inverse.
     return formulas.evaluate(op, op.formulas[0], (base, *args), view, value, (True,))[0]

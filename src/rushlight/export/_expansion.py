@@ -12,7 +12,7 @@ from typing import Any
 
 from rushlight._core import plans, registry
 from rushlight._core.arguments import tensors_in
-from rushlight._core.devices import CPU, META
+from rushlight._core.devices import CPU, META, Device
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
@@ -78,9 +78,9 @@ class _Tape:
     def encode(self, value: Any) -> Any:
         if isinstance(value, Tensor) and id(value) not in self.slots:
             raise Opaque("it makes a constant tensor")
-        return (
-            self.slots[id(value)] if isinstance(value, Tensor) else CPU if value is META else value
-        )
+        if isinstance(value, Tensor):
+            return self.slots[id(value)]
+        return CPU if type(value) is Device else value
 
     def process(self, op: Operator, args: tuple[Any, ...]) -> Any:
         op = registry.find(_PUBLIC_FORMS[op.name]) if op.name in _PUBLIC_FORMS else op
@@ -104,7 +104,7 @@ class _Tape:
 
 def _take(function: Callable[..., Any], args: Any, allows_private: bool) -> Any:
     args = map_aggregate(
-        args, lambda x: x._alias() if isinstance(x, Tensor) else META if x is CPU else x
+        args, lambda x: x._alias() if isinstance(x, Tensor) else META if type(x) is Device else x
     )
     tape = _Tape(args, allows_private)
     with local.plain(grad_enabled=False, transforms=(tape,)):

@@ -117,10 +117,11 @@ class Functionaliser(ExportTracer):
                 return expand(self, op, args, allows_private=op.must_be_expanded)
             except Opaque as reason:
                 if op.must_be_expanded:
-                    raise RuntimeError(f"{op} has to be expanded, but {reason}") from None
+                    raise NotImplementedError(f"{op} has to be expanded, but {reason}") from None
+        made_up = self.made_up
         result = super().call(op, args)
         if op.schema.has_alias_annotations:
-            self._link(op, args, result)
+            self._link(op, args, result, self.made_up > made_up)
         return result
 
     def _apply(self, rule: Callable[..., Any], op: Operator, args: Sequence[Any]) -> Any:
@@ -132,11 +133,12 @@ class Functionaliser(ExportTracer):
             self.expanding.discard(op)
         return result if result is NotImplemented else plans.package(op, result, None)
 
-    def _link(self, op: Operator, args: Sequence[Any], result: Any) -> None:
+    def _link(self, op: Operator, args: Sequence[Any], result: Any, made_up: bool) -> None:
+        """Note which results are views. Those of made-up values may be, and cannot show it."""
         source = self.place_of(args[0])
         storage = args[0]._samples[0]._shared_storage()
         for at, view in enumerate(tensors_in(result)):
-            if view._samples[0]._shared_storage() is storage:
+            if made_up or view._samples[0]._shared_storage() is storage:
                 step = _step(op, tuple(args[1:]), None if view is result else at)
                 view._place = _Place(source.memory, (*source.steps, step), source.seen, view)
 
@@ -145,7 +147,7 @@ class Functionaliser(ExportTracer):
     def _write(self, op: Operator, args: Sequence[Any]) -> Any:
         if Tag.inplace_view in op.tags:
             return self._change_view(op, args)
-        if op.name == "_native_batch_norm_legit":
+        if op.name == "_native_batch_norm_legit" and not op.overload:
             *results, mean, variance = self.call(registry.find(f"{op.name}_functional"), args)
             if args[5]:
                 self.overwrite(args[3], mean)

@@ -107,6 +107,8 @@ class ExportTracer(Tracer):
         kinds = [argument.type.base for argument in op.code.arguments]
         if "Storage" in kinds:
             raise NotImplementedError(f"export cannot trace {op}, which takes a storage")
+        if op.name in _RECURRENT and op.overload.startswith("data"):
+            raise NotImplementedError("export cannot trace a packed sequence")
         args = [META if kind == "Device" else arg for kind, arg in zip(kinds, args)]
         with local.plain(grad_enabled=False):
             return self.samples.each(lambda at: self._run_sample(op, sample_of(args, at), at))
@@ -128,8 +130,6 @@ class ExportTracer(Tracer):
         return _blank(self.results[key])
 
     def _recurrent(self, op: Operator, args: list[Any]) -> Any:
-        if op.overload != "input":
-            raise NotImplementedError("export cannot trace a packed sequence")
         dim = int(args[-1])
         steps = args[0].shape[dim]
         output, *states = op.code.boxed(args[0].narrow(dim, 0, min(steps, 2)), *args[1:])

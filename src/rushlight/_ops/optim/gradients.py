@@ -67,9 +67,7 @@ def clip_to_norm_(tensors: Sequence[Tensor], norm: Tensor, max_norm: float) -> N
         tensor.mul_(factor)
 
 
-@fused(
-    "_clip_to_value_(Tensor(a!)[] tensors, float limit) -> ()", variants="", samples=_lists(0.5)
-)
+@fused("_clip_to_value_(Tensor(a!)[] tensors, float limit) -> ()", variants="", samples=_lists(0.5))
 def clip_to_value_(tensors: Sequence[Tensor], limit: float) -> None:
     """Clamp every element to between `-limit` and `limit`."""
     for tensor in tensors:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight.nn.modules.module import Module
-from rushlight.nn.modules.utils import _ntuple
-
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
+from rushlight.nn.modules.module import Module
+from rushlight.nn.modules.utils import _ntuple
 
 __all__ = [
     "CircularPad1d", "CircularPad2d", "CircularPad3d", "ConstantPad1d", "ConstantPad2d",

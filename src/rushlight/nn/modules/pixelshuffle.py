@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from rushlight.nn.modules.module import Module
-
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
+from rushlight.nn.modules.module import Module
 
 __all__ = ["PixelShuffle", "PixelUnshuffle"]
 

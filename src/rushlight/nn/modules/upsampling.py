@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight.nn.modules.module import Module
-
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
+from rushlight.nn.modules.module import Module
 
 __all__ = ["Upsample", "UpsamplingBilinear2d", "UpsamplingNearest2d"]
 
