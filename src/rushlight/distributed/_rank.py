@@ -11,6 +11,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -57,6 +58,20 @@ def usable_cores() -> set[int]:
     return set(range(os.cpu_count() or 1))
 
 
+def _wait_until_output_is_read() -> None:
+    """mpiexec drops what is still in a rank's pipes when the job ends, a traceback included."""
+    import fcntl  # Windows has neither, and never gets here.
+    import termios
+
+    def is_unread(pipe: int) -> bool:
+        return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+
+    deadline = time.monotonic() + 2
+    with contextlib.suppress(OSError):
+        while (is_unread(1) or is_unread(2)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
 def watch(command: Sequence[str]) -> int:
     """Run a rank's command. If it fails, have mpiexec end the job with the same status.
 
@@ -82,6 +97,7 @@ def watch(command: Sequence[str]) -> int:
         )
     if status:
         print(f"rank {own.rank} {ending}; ending the job", file=sys.stderr, flush=True)
+        _wait_until_output_is_read()
         with contextlib.suppress(BrokenPipeError):  # Every rank has left MPI already.
             os.write(int(os.environ["PMI_FD"]), f"cmd=abort exitcode={status}\n".encode())
     return status
