@@ -19,6 +19,8 @@ from rushlight._core.dtypes import DType
 from rushlight._core.spec import Spec, contiguous_strides
 
 _MAX_UNROLLED_DEPTH = 2
+# Packing more than this goes through main memory, and at a third of the speed.
+_CACHED_ELEMENTS = 1 << 17
 
 
 def prepare_products(
@@ -98,7 +100,8 @@ class _Preparation:
         lanes, _ = self.tile(dtypes.for_arithmetic(product.target.dtype))
         cost = math.prod(batch) * max(m, 4) * k * max(math.ceil(n / lanes) / 2, 0.7)
         if product.right.strides[-2] != 1:
-            cost += math.prod(_own_shape(product.right, product.shape)) / self.uses[product.right]
+            packed = math.prod(_own_shape(product.right, product.shape))
+            cost += packed * (3 if packed > _CACHED_ELEMENTS else 1) / self.uses[product.right]
         if product.target.strides[-2] != 1:
             # This also stops rows from passing from kernel to kernel in cache.
             cost += math.prod(batch) * m * (2 * n + k / 2)
