@@ -57,7 +57,7 @@ def _make_plan(op: Operator, args: Sequence[Any]) -> Plan:
     if op.kind is Kind.FUSED:
         return functools.partial(decompose, op)
     if op.kind is Kind.VIEW:
-        return view_plan(op.body(*specs_of(args)))
+        return view_plan(op.body(*specs_of(args)), args[0]._spec)
     specs = specs_of(args)
     result = op.body(*specs)
     if _is_on_meta(op, args, result):
@@ -130,11 +130,13 @@ def named_results(name: str, fields: tuple[str, ...]) -> type:
     return type(name, (tuple,), members | {"__module__": "rushlight.return_types"})
 
 
-def view_plan(view: View | list[View]) -> Plan:
+def view_plan(view: View | list[View], source: Spec | None = None) -> Plan:
+    """The plan is quicker if it is given the spec of a source that has values."""
     if isinstance(view, list):
         return lambda self, *rest: tuple([make_view(self, *each) for each in view])
     spec, offset, from_storage_start = view
-    if from_storage_start or not spec.numel or spec.device is not CPU:
+    is_usual = source and source.plain and source.dtype is spec.dtype and source.device is CPU
+    if from_storage_start or not spec.numel or not is_usual:
         return lambda self, *rest: make_view(self, spec, offset, from_storage_start)
     shape, dtype, strides, ndarray = spec.shape, spec.dtype, spec.byte_strides, np.ndarray
     shift, array_dtype = offset * dtype.itemsize, dtype.numpy
@@ -142,7 +144,7 @@ def view_plan(view: View | list[View]) -> Plan:
     def plan(self: Tensor, *rest: Any) -> Tensor:
         """Do what `make_view` does in the usual case. NumPy checks the bounds."""
         storage = self._storage
-        if storage is None or self._spec.dtype is not dtype or self._array is None:
+        if storage is None:
             return make_view(self, spec, offset)
         result = new(Tensor)
         result._offset = start = self._offset + shift
