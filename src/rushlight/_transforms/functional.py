@@ -76,8 +76,8 @@ def _scattered(base: Tensor, steps: list[Any], value: Tensor) -> Tensor:
     view = history.replay((None, op, args, index), base)
     if op.name in _MAY_OVERLAP and len(steps) > 1:
         # Its other elements could put old values back over the ones that are written.
-        for step in steps[1:]:
-            view = history.replay((None, *step), view)
+        for op, args, index in steps[1:]:
+            view = history.replay((None, op, args, index), view)
         return _strided_scatter(base, view, value)
     value = _scattered(view, steps[1:], value)
     if op.name in ("select", "slice", "diagonal"):
