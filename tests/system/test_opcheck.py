@@ -13,6 +13,7 @@ from rushlight._core.spec import Spec
 from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.pointwise.family import pointwise
 from rushlight._transforms.batching import user_rules
+from rushlight.jit import _passes
 from rushlight.opcheck import AliasCheckMode, Violation, check_operator, operators_matching
 
 
@@ -78,6 +79,15 @@ def batching_that_stacks_undefined_results():
     return op
 
 
+def keys_narrowed_to_32_bits():
+    def samples(make):
+        return [(torch.tensor([5, 5 + (1 << 32)]),)]
+
+    op = fused("scratch::f(Tensor self) -> Tensor", samples=samples)(lambda self: self == 5)
+    user_rules[op] = lambda info, dims, keys: (keys.int() == 5, dims[0])
+    return op
+
+
 def untagged_alias():
     schema = "scratch::dropout(Tensor self, bool train) -> Tensor"
     return composite(schema, samples=lambda make: [(make(3), True), (make(3), False)])(
@@ -133,6 +143,7 @@ DEFECTS = [
     (unconjugated_scalar, "gradients", "complex scalars"),
     (formula_outside_operators, "second_gradients", "finite differences"),
     (batching_that_stacks_undefined_results, "vmap", "differs from the loop"),
+    (keys_narrowed_to_32_bits, "vmap", "differs from the loop"),
     (
         untagged_alias,
         "aliasing",
@@ -152,6 +163,15 @@ DEFECTS = [
 def test_the_checker_names_a_planted_defect(plant, invariant, phrase):
     failures = {failure.invariant: str(failure) for failure in check_operator(plant())}
     assert phrase in failures[invariant]
+
+
+def test_the_checker_names_an_analysis_that_loses_requires_grad(monkeypatch):
+    op = pointwise("scratch::f(Tensor self) -> Tensor")(lambda self: self + self)
+    op.derivative("self")(lambda grad: 2 * grad)
+    assert not check_operator(op, ["analysis"])
+    monkeypatch.setattr(_passes, "_gradient_rule", lambda *_: _passes.TensorType(needs_grad=False))
+    (failure,) = check_operator(op, ["analysis"])
+    assert "says that needs_grad is False" in str(failure)
 
 
 def test_two_variants_cannot_share_an_overload_name():

@@ -73,6 +73,8 @@ def check_analysis(case: Case) -> bool:
     op, args = case.op, case.arguments()
     if op.conservative or Tag.inplace_view in op.tags or _operators.result_type(op) != TENSOR:
         return False
+    if not op.written and op.formulas:
+        args = map_tensors(lambda x: x.detach().requires_grad_(x.dtype.is_inexact), args)
     graph, tensors = Graph(), tensors_in(args)
     inputs = [graph.placeholder("input", TENSOR) for _ in tensors]
     for node, tensor in zip(inputs, tensors):
