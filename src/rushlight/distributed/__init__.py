@@ -6,6 +6,7 @@ from rushlight._compat import unsupported
 from rushlight._compat.modules import no, submodule
 from rushlight._core.submodules import lazy_submodules
 from rushlight.distributed import _placements, _rank
+from rushlight.distributed import groups as _groups
 from rushlight.distributed._buffers import ReduceOp
 from rushlight.distributed._job import DistBackendError, DistError, is_available
 from rushlight.distributed.collectives import (
@@ -68,6 +69,7 @@ __getattr__ = lazy_submodules(__name__)
 distributed_c10d = sys.modules[f"{__name__}.distributed_c10d"] = sys.modules[__name__]
 # A rank that fails prints its own traceback, so there is nothing to record.
 submodule(f"{__name__}.elastic.multiprocessing.errors", record=lambda fn, error_handler=None: fn)
+submodule(f"{__name__}.constants", default_pg_timeout=_groups.default_pg_timeout)
 submodule(f"{__name__}.tensor", **_placements.NAMES)
 submodule(f"{__name__}.tensor.placement_types", **_placements.NAMES)
 unsupported.add_to(__name__)
