@@ -97,6 +97,8 @@ def watch(command: Sequence[str]) -> int:
         )
     if status:
         print(f"rank {own.rank} {ending}; ending the job", file=sys.stderr, flush=True)
+        if os.getpgrp() == os.getpid():  # mpiexec misses its children if this process ends first.
+            os.killpg(0, signal.SIGTERM)
         _wait_until_output_is_read()
         with contextlib.suppress(BrokenPipeError):  # Every rank has left MPI already.
             os.write(int(os.environ["PMI_FD"]), f"cmd=abort exitcode={status}\n".encode())
