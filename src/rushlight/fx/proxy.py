@@ -11,7 +11,8 @@ from typing import Any
 from rushlight._core.tensor import Tensor
 from rushlight._graphs.graph import Node, leaves_of
 
-_BINARY = [
+# The names in `operator` that also have a reflected form.
+BINARY_OPERATORS = [
     "add",
     "sub",
     "mul",
@@ -93,11 +94,11 @@ def _recorded(function: Callable[..., Any], order: int) -> Callable[..., Proxy]:
     return lambda *args: args[0].tracer.create_proxy("call_function", function, args[::order], {})
 
 
-for _name in (*_BINARY, *_OTHERS):
+for _name in (*BINARY_OPERATORS, *_OTHERS):
     setattr(Proxy, f"__{_name.strip('_')}__", _recorded(getattr(operator, _name), 1))
-for _name in _BINARY:
+for _name in BINARY_OPERATORS:
     setattr(Proxy, f"__r{_name.strip('_')}__", _recorded(getattr(operator, _name), -1))
-for _name in set(_BINARY) - {"matmul"}:
+for _name in set(BINARY_OPERATORS) - {"matmul"}:
     setattr(
         Proxy, f"__i{_name.strip('_')}__", _recorded(getattr(operator, f"i{_name.strip('_')}"), 1)
     )

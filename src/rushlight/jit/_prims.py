@@ -19,6 +19,7 @@ from rushlight._core import registry
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control, sizes
 from rushlight.fx.graph_module import is_library
+from rushlight.fx.proxy import BINARY_OPERATORS
 from rushlight.nn import Module
 
 TENSOR_ATTRIBUTES = [
@@ -108,19 +109,7 @@ _FUNCTIONS = [
 ]
 _NAMESPACES = ("nn.functional", "linalg", "fft", "special")
 _OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and_",
-    "or_",
-    "xor",
-    "lshift",
-    "rshift",
+    *BINARY_OPERATORS,
     "eq",
     "ne",
     "lt",
