@@ -28,6 +28,7 @@ def run(*command, status=0):
         k: v for k, v in os.environ.items() if not re.match("OMP_|RANK|WORLD_|LOCAL_", k)
     }
     environment["PYTHONWARNINGS"] = "error:compiling failed"
+    environment["TEST_PID"] = str(os.getpid())
     done = subprocess.run(
         list(map(str, command)),
         env=environment,
@@ -71,6 +72,17 @@ def test_ranks_that_the_program_starts(method):
     assert sorted(done.stdout.splitlines()) == ["rank 0 of 2 has 3", "rank 1 of 2 has 3"]
 
 
+def test_a_rank_that_the_program_started_dies():
+    done = run(*ALONE, PROGRAMS / "spawning.py", "fork", "die", status=1)
+    assert "another rank has died" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_job_on_one_host_has_no_network_socket():
+    assert run(*ranks(2), PROGRAMS / "listening.py").stdout == "[]\n"
+    assert run(*ALONE, PROGRAMS / "listening.py", "spawn").stdout == "[]\n"
+
+
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True)
     return state.stdout.strip()[:1] not in ("", "Z")
@@ -82,14 +94,18 @@ FAILURES = {
     "kill": (137, "rank 1 was killed by signal 9"),
     "quit": (3, "rank 1 exited with status 3"),
     "exit": (1, r"all_reduce on rank 0 .* ranks \[1\] have exited"),
+    "interrupt": (130, "KeyboardInterrupt"),
+    "launcher": (-9, ""),
     "stall": (1, "Traceback.*Timed out after 2 s: all_reduce on rank 0"),
 }
 
 
-@pytest.mark.parametrize("way", FAILURES)
-def test_a_failure_ends_the_job(way, tmp_path):
+@pytest.mark.parametrize(
+    ("way", "flags"), [*((way, []) for way in FAILURES), ("kill", ["--hosts=localhost"])]
+)
+def test_a_failure_ends_the_job(way, flags, tmp_path):
     status, message = FAILURES[way]
-    done = run(*ranks(2), PROGRAMS / "failing.py", way, tmp_path, status=status)
+    done = run(*ranks(2), *flags, PROGRAMS / "failing.py", way, tmp_path, status=status)
     assert re.search(message, done.stderr, re.S), done.stderr
     pids, deadline = os.listdir(tmp_path), time.monotonic() + 30
     while (pids := list(filter(is_running, pids))) and time.monotonic() < deadline:

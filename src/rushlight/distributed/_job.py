@@ -108,7 +108,7 @@ def _start_mpi(seconds: float) -> Any:
 
     own = _rank.place()
     if own is None or own.local_size == own.size:
-        os.environ.setdefault("UCX_TLS", "self,sm")  # One host needs no network ports for data.
+        os.environ.setdefault(*_rank.SHARED_MEMORY_ONLY)
     os.environ.setdefault("UCX_ERROR_SIGNALS", "")  # A crash is for Python to report.
     mpi4py.rc(initialize=False, finalize=False)
     from mpi4py import MPI
@@ -169,8 +169,10 @@ def _meet(name: str | None, rank: int | None, size: int | None, seconds: float) 
     if int(os.environ.get("LOCAL_WORLD_SIZE", size)) < size:
         raise ValueError(advice)
     try:
-        return _mpiexec.adopt(name, rank, size, seconds)
+        link = _mpiexec.link(name, rank, size, seconds)
     except TimeoutError:
         raise DistBackendError(
             f"rank {rank} timed out after {seconds:g} s waiting for rank 0 on this host; {advice}"
         ) from None
+    os.environ.update(link.variables)
+    return link.lifeline

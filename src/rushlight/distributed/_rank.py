@@ -1,4 +1,4 @@
-"""A process's place in an MPI job. As a script, this runs one rank's command and watches it.
+"""A process's place in an MPI job. As a script, this watches a rank of a job on several hosts.
 
 It imports only the standard library, so that the watcher is small and starts at once.
 """
@@ -26,6 +26,7 @@ class Place(NamedTuple):
 
 
 ARGUMENTS = "RUSHLIGHT_RANK_ARGUMENTS"  # The end of the command to watch, as JSON.
+SHARED_MEMORY_ONLY = "UCX_TLS", "self,sm"  # One host needs no network ports for data.
 _TORCHRUN = "RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE"
 _LAUNCHERS = (
     "PMI_RANK PMI_SIZE MPI_LOCALRANKID MPI_LOCALNRANKS",  # MPICH and Intel MPI
@@ -50,6 +51,27 @@ def export(own: Place) -> None:
     for name, value in zip(_TORCHRUN.split(), own):
         if value is not None:
             os.environ[name] = str(value)
+
+
+def variables(own: Place) -> dict[str, str]:
+    """Return what the launcher tells a rank."""
+    assert own.local_size
+    threads = os.environ.get("OMP_NUM_THREADS", max(1, len(usable_cores()) // own.local_size))
+    values = dict(zip(_TORCHRUN.split(), own), GROUP_RANK=own.rank // own.local_size)
+    return {name: str(value) for name, value in (values | {"OMP_NUM_THREADS": threads}).items()}
+
+
+def report_failure(rank: int, status: int | OSError) -> int:
+    """Say how a rank ended, and return the job's exit status."""
+    if isinstance(status, OSError):
+        status, ending = 127, f"could not start: {status}"
+    elif status < 0:
+        ending = f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        status = 128 - status
+    else:
+        ending = f"exited with status {status}"
+    print(f"rank {rank} {ending}; ending the job", file=sys.stderr, flush=True)
+    return status
 
 
 def usable_cores() -> set[int]:
@@ -78,30 +100,23 @@ def watch(command: Sequence[str]) -> int:
     mpiexec alone misses a rank that fails before it joins, or whose children outlive it.
     """
     own = place()
-    assert own is not None and own.local_size, "MPICH's mpiexec starts this script"
-    export(own)
-    os.environ["GROUP_RANK"] = str(own.rank // own.local_size)
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(usable_cores()) // own.local_size)))
+    assert own is not None, "MPICH's mpiexec starts this script"
+    os.environ.update(variables(own))
     # mpiexec signals the whole process group, and the rank may want time to save its work.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, lambda *_: None)
     try:
-        status = subprocess.call(command, close_fds=False)
-        ending = f"exited with status {status}"
+        ending: int | OSError = subprocess.call(command, close_fds=False)
     except OSError as error:
-        status, ending = 127, f"could not start: {error}"
-    if status < 0:
-        status, ending = (
-            128 - status,
-            f"was killed by signal {-status} ({signal.strsignal(-status)})",
-        )
-    if status:
-        print(f"rank {own.rank} {ending}; ending the job", file=sys.stderr, flush=True)
-        if os.getpgrp() == os.getpid():  # mpiexec misses its children if this process ends first.
-            os.killpg(0, signal.SIGTERM)
-        _wait_until_output_is_read()
-        with contextlib.suppress(BrokenPipeError):  # Every rank has left MPI already.
-            os.write(int(os.environ["PMI_FD"]), f"cmd=abort exitcode={status}\n".encode())
+        ending = error
+    if not ending:
+        return 0
+    status = report_failure(own.rank, ending)
+    if os.getpgrp() == os.getpid():  # mpiexec misses its children if this process ends first.
+        os.killpg(0, signal.SIGTERM)
+    _wait_until_output_is_read()
+    with contextlib.suppress(BrokenPipeError):  # Every rank has left MPI already.
+        os.write(int(os.environ["PMI_FD"]), f"cmd=abort exitcode={status}\n".encode())
     return status
 
 

@@ -8,7 +8,7 @@ import os
 import sys
 import uuid
 
-from rushlight.distributed import _mpiexec, _rank
+from rushlight.distributed import _mpiexec, _one_host, _rank
 
 
 def _rank_count(text: str) -> int:
@@ -65,15 +65,16 @@ def _problem(args: argparse.Namespace) -> str | None:
 
 
 def main() -> None:
-    """Replace this process by mpiexec, so that signals and the exit status are the job's."""
+    """Run the job. Signals to this process, and its exit status, are the job's."""
     parser = _parser()
     args = parser.parse_args()
     if problem := _problem(args):
         parser.error(problem)
     try:
-        command = _mpiexec.command("_rank.py", args.nproc_per_node, args.hosts or ())
+        mpiexec = _mpiexec.command("_rank.py", args.nproc_per_node, args.hosts or ())
     except RuntimeError as error:
         parser.error(str(error))
+    command = []
     if not args.no_python:
         command += [sys.executable, "-u", "-X", "faulthandler", "-m", "rushlight"]
         command += ["--compile"] * args.compile + ["-m"] * args.module
@@ -84,9 +85,13 @@ def main() -> None:
         TORCHELASTIC_RESTART_COUNT="0",
         TORCHELASTIC_MAX_RESTARTS="0",
     )
+    if not args.hosts:
+        os.environ.setdefault(*_rank.SHARED_MEMORY_ONLY)
+        name = os.environ["TORCHELASTIC_RUN_ID"]
+        sys.exit(_one_host.run(command + args.script, args.nproc_per_node, name))
     # mpiexec would read a lone ":" among the script's arguments as the start of another program.
     os.environ[_rank.ARGUMENTS] = json.dumps(args.script)
-    os.execv(command[0], command)
+    os.execv(mpiexec[0], mpiexec + command)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,11 @@ import torch.distributed as dist
 
 way, folder = sys.argv[1], Path(sys.argv[2])
 is_last = os.environ["RANK"] == "1"
-child = subprocess.Popen(["sleep", "600"], close_fds=False) if way in ("kill", "raise") else None
+child = (
+    subprocess.Popen(["sleep", "600"], close_fds=False)
+    if way in ("kill", "raise", "launcher")
+    else None
+)
 for pid in (os.getpid(), os.getppid(), *([child.pid] if child else [])):
     (folder / str(pid)).touch()
 if is_last and way == "early":
@@ -26,6 +30,12 @@ elif way == "raise":
     raise KeyError("after joining")
 elif way == "kill":
     os.kill(os.getpid(), signal.SIGKILL)
+elif way == "launcher":
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(600)
+elif way == "interrupt":
+    os.kill(os.getppid(), signal.SIGINT)
+    time.sleep(600)
 elif way == "stall":
     time.sleep(600)
 elif way == "exit":

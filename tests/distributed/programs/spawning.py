@@ -10,6 +10,8 @@ import torch.multiprocessing as mp
 
 def work(rank, size):
     dist.init_process_group("gloo", rank=rank, world_size=size)
+    if rank == 1 and "die" in sys.argv:
+        os._exit(0)
     dist.all_reduce(x := torch.tensor(rank + 1))
     print(f"rank {dist.get_rank()} of {dist.get_world_size()} has {x.item()}\n", end="")
     dist.destroy_process_group()
