@@ -16,11 +16,6 @@ from rushlight._ops.declare import primitive
 
 # The values of `normalization`: the result is divided by the length to half this power.
 UNSCALED, BY_ROOT_N, BY_N = range(3)
-_FORWARD_NORMS = ("backward", "ortho", "forward")
-_SINGLE = (dtypes.float32, dtypes.complex64)
-# NumPy computes an unscaled single-precision transform in double precision, ten times slower. From
-# this many elements on, it pays to ask for a scaled one and undo the scaling.
-_RESCALE_FROM = 1024
 
 
 def _checked_dims(self: Spec, dim: Sequence[int], normalization: int, is_complex: bool) -> Any:
@@ -37,23 +32,27 @@ def _checked_dims(self: Spec, dim: Sequence[int], normalization: int, is_complex
     return dims
 
 
-def _passes(
-    result: Spec, steps: Sequence[tuple[Any, int, int]], normalization: int, forward: bool
-) -> Callable[..., np.ndarray]:
-    """Return a kernel that runs each `(NumPy transform, length, axis)` in turn."""
-    factor = 1
-    if normalization == UNSCALED and result.dtype in _SINGLE and result.numel >= _RESCALE_FROM:
-        normalization, factor = BY_N, math.prod(length for _, length, _ in steps)
-    norm = _FORWARD_NORMS[normalization if forward else BY_N - normalization]
+def scale_of(shape: Sequence[int], dim: Sequence[int], normalization: int) -> float:
+    """Return the factor for a transform of a signal of this shape."""
+    return math.prod([shape[at] for at in dim]) ** (-normalization / 2)
+
+
+def _passes(steps: Sequence[tuple[str, int, Spec]], scale: float) -> Callable[..., np.ndarray]:
+    """Return a kernel that runs each `(transform, axis, result)` in turn."""
+    # The functions of `np.fft` take longer to check their arguments than a small transform takes,
+    # and compute an unscaled one in double precision. These are the ufuncs behind them.
+    from numpy.fft import _pocketfft_umath as ufuncs  # type: ignore[attr-defined]
+
+    real, calls = steps[0][2].dtype.to_real().numpy, []
+    for at, (name, axis, spec) in enumerate(steps):
+        shape = None if at and spec is steps[at - 1][2] else spec.shape
+        factor, axes = np.array(1 if at else scale, real), [(axis,), (), (axis,)]
+        calls.append((getattr(ufuncs, name), factor, axes, shape, spec.dtype.numpy))
 
     def run(array: np.ndarray, *_: Any) -> np.ndarray:
-        for at, (transform, length, axis) in enumerate(steps):
-            reusable = at > 0 and transform is not np.fft.irfft
-            array = transform(array, length, axis, norm, array if reusable else None)
-        array = np.ascontiguousarray(array)
-        if factor != 1:
-            parts = array.view(array.real.dtype)
-            parts *= factor
+        for transform, factor, axes, shape, dtype in calls:
+            out = array if shape is None else np.empty(shape, dtype)
+            array = transform(array, factor, out, axes=axes)
         return array
 
     return run
@@ -76,9 +75,8 @@ def c2c(self: Spec, dim: Sequence[int], normalization: int, forward: bool) -> Sp
 
 @c2c.kernel_factory
 def _c2c_kernel(result: Spec, self: Spec, dim: Any, normalization: int, forward: bool) -> Any:
-    transform = np.fft.fft if forward else np.fft.ifft
-    steps = [(transform, self.shape[axis], axis) for axis in reversed(dim)]
-    return _passes(result, steps, normalization, forward)
+    steps = [("fft" if forward else "ifft", axis, result) for axis in reversed(dim)]
+    return _passes(steps, scale_of(self.shape, dim, normalization))
 
 
 c2c.derivative("self")(
@@ -105,9 +103,9 @@ def r2c(self: Spec, dim: Sequence[int], normalization: int, onesided: bool) -> S
 
 @r2c.kernel_factory
 def _r2c_kernel(result: Spec, self: Spec, dim: Any, normalization: int, onesided: bool) -> Any:
-    steps = [(np.fft.rfft if onesided else np.fft.fft, self.shape[dim[-1]], dim[-1])]
-    steps += [(np.fft.fft, self.shape[axis], axis) for axis in dim[:-1]]
-    return _passes(result, steps, normalization, True)
+    first = f"rfft_n_{'odd' if self.shape[dim[-1]] % 2 else 'even'}" if onesided else "fft"
+    steps = [(first, dim[-1], result), *[("fft", axis, result) for axis in dim[:-1]]]
+    return _passes(steps, scale_of(self.shape, dim, normalization))
 
 
 def _multiplicity(like: Tensor, length: int, dim: int) -> Tensor:
@@ -144,8 +142,8 @@ def c2r(self: Spec, dim: Sequence[int], normalization: int, last_dim_size: int) 
 
 @c2r.kernel_factory
 def _c2r_kernel(result: Spec, self: Spec, dim: Any, normalization: int, last_dim_size: int) -> Any:
-    steps = [(np.fft.ifft, self.shape[axis], axis) for axis in dim[:-1]]
-    return _passes(result, [*steps, (np.fft.irfft, last_dim_size, dim[-1])], normalization, False)
+    steps = [*[("ifft", axis, self.new()) for axis in dim[:-1]], ("irfft", dim[-1], result)]
+    return _passes(steps, scale_of(result.shape, dim, normalization))
 
 
 @c2r.derivative("self")

@@ -9,6 +9,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite
 from rushlight._ops.fft.transforms import resized
+from rushlight._ops.nn.windows import overlap_add
 
 _FRAMING = "int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None"
 
@@ -82,10 +83,8 @@ def stft(
 
 def _overlap_add(frames: Tensor, hop: int) -> Tensor:
     """Sum `(..., frame, sample)` into one signal, in which frames start `hop` apart."""
-    *batch, count, size = frames.shape
-    total = size + hop * (count - 1)
-    places = aten.arange(total, device=frames.device).unfold(0, size, hop).flatten()
-    return frames.new_zeros([*batch, total]).index_add(-1, places, frames.flatten(-2))
+    count, size = frames.shape[-2:]
+    return overlap_add(frames.mT, (size + hop * (count - 1),), (hop,), (0,), (1,))
 
 
 def _spectra(make: Any) -> list[Any]:

@@ -63,8 +63,8 @@ def resized(signal: Tensor, dims: Sequence[int], lengths: Sequence[int]) -> Tens
 
 
 def _inexact(signal: Tensor) -> Tensor:
-    dtype = signal.dtype
-    if dtype.is_inexact and dtype.to_real().itemsize < 4:
+    dtype = signal._spec.dtype
+    if dtype.is_floating_point and dtype.itemsize < 4:
         raise RuntimeError(f"Unsupported dtype {dtype}")
     return signal if dtype.is_inexact else signal.to(dtypes.defaults.floating)
 
@@ -81,14 +81,15 @@ def _complex_to_complex(signal: Tensor, s: Ints, dim: Ints, norm: Any, forward: 
     signal, normalization = _as_complex(signal), _normalization(norm, forward)
     if not dims:
         return signal.clone()
-    return c2c.code.boxed(resized(signal, dims, lengths), dims, normalization, forward)
+    signal = signal if s is None else resized(signal, dims, lengths)
+    return c2c.code.boxed(signal, dims, normalization, forward)
 
 
 def _real_to_half(signal: Tensor, s: Ints, dim: Ints, norm: Any, forward: bool) -> Tensor:
     dims, lengths = _extent(signal._spec.shape, s, dim, False)
     if not dims:
         raise RuntimeError("must transform at least one axis")
-    signal = resized(_inexact(signal), dims, lengths)
+    signal = _inexact(signal) if s is None else resized(_inexact(signal), dims, lengths)
     spectrum = r2c.code.boxed(signal, dims, _normalization(norm, forward), True)
     return spectrum if forward else spectrum.conj().resolve_conj()
 

@@ -1,132 +1,25 @@
-"""Convolution in any number of dimensions, as matrix products with the input's windows.
-
-Three bilinear maps make up every form and every derivative: `_correlate`, its adjoint in the input
-(`_spread`), and its adjoint in the weight (`_weight_gradient`).
-"""
+"""The convolution operators, in any number of dimensions, and their derivatives."""
 
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
-from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.nn.correlation import correlate, spread, weight_gradient
 from rushlight._ops.nn.windows import (
     Ints,
     Window,
-    for_each_tap,
     laid_out_like,
-    overlap_add,
     per_dimension,
-    tap_dims,
     widened,
-    windows_of,
     with_margins,
 )
-
-# NumPy's kernels hold all the columns at once, so a large batch is taken in slices of this size.
-MAX_COLUMN_ELEMENTS = 1 << 22
-# With fewer positions than this, the whole batch goes into one matrix.
-MIN_POSITIONS = 32
-
-
-def _batch_slices(self: Tensor, elements_each: int) -> Sequence[Tensor]:
-    count = max(1, MAX_COLUMN_ELEMENTS // max(1, elements_each))
-    whole = count >= len(self) or local.tracer is not None or self.is_meta
-    return [self] if whole else self.split(count)
-
-
-def _joined(slices: Sequence[Tensor]) -> Tensor:
-    return slices[0] if len(slices) == 1 else aten.cat(slices)
-
-
-def _matrices(self: Tensor, rank: int, groups: int, merge_batch: bool) -> Tensor:
-    """Turn `[batch, channels, ..., *positions]` into `[batch, groups, rows, positions]`."""
-    if merge_batch:
-        self, rank = self.movedim(0, -rank - 1).unsqueeze(0), rank + 1
-    shape = self.shape
-    rows, columns = math.prod(shape[1:-rank]) // groups, math.prod(shape[-rank:])
-    return self.contiguous().view(shape[0], groups, rows, columns)
-
-
-def _apply_filters(filters: Tensor, self: Tensor, rank: int) -> Tensor:
-    """Return `[batch, outputs, *positions]` from filters of `[groups, outputs, rows]`."""
-    groups, outputs, _ = filters.shape
-    batch, positions = len(self), self.shape[-rank:]
-    merge_batch = math.prod(positions) < MIN_POSITIONS
-    product = filters @ _matrices(self, rank, groups, merge_batch)
-    if merge_batch:
-        return product.view(groups * outputs, batch, *positions).transpose(0, 1)
-    return product.view(batch, groups * outputs, *positions)
-
-
-def _is_depthwise(weight_shape: Ints, groups: int) -> bool:
-    return weight_shape[0] == groups and weight_shape[1] == 1
-
-
-def _by_channel_and_tap(weight: Tensor, rank: int) -> Tensor:
-    return weight.view(len(weight), *weight.shape[2:], *(1,) * rank)
-
-
-def _correlate(
-    input: Tensor, weight: Tensor, window: Window, positions: Ints, groups: int
-) -> Tensor:
-    def of_slice(part: Tensor) -> Tensor:
-        windows = windows_of(part, window, positions)
-        if _is_depthwise(weight.shape, groups):
-            terms = windows * _by_channel_and_tap(weight, window.rank)
-            return terms.sum(tap_dims(window.rank), dtype=part.dtype)
-        return _apply_filters(weight.flatten(1).unflatten(0, (groups, -1)), windows, window.rank)
-
-    each = input.shape[1] * window.taps * math.prod(positions)
-    return _joined([of_slice(part) for part in _batch_slices(input, each)])
-
-
-def _spread(output: Tensor, weight: Tensor, window: Window, sizes: Ints, groups: int) -> Tensor:
-    """Send each element of `output` back through the weight to the places that it came from."""
-    rank, channels = window.rank, groups * weight.shape[1]
-    by_group = weight.unflatten(0, (groups, -1))
-    if max(window.stride) == 1:
-        flipped = by_group.transpose(1, 2).flip(list(range(-rank, 0))).flatten(0, 1)
-        padding = [span - 1 - width for span, width in zip(window.spans, window.padding)]
-        return _correlate(output, flipped, window._replace(padding=padding), sizes, groups)
-
-    # As a correlation, a strided one would spend most of its time on inserted zeros.
-    def of_slice(part: Tensor) -> Tensor:
-        if _is_depthwise(weight.shape, groups):
-            windows = for_each_tap(part, rank) * _by_channel_and_tap(weight, rank)
-        else:
-            rows = _apply_filters(by_group.flatten(2).transpose(1, 2), part, rank)
-            windows = rows.unflatten(1, (channels, *window.size))
-        return overlap_add.body(windows, sizes, *window[1:])
-
-    each = channels * window.taps * math.prod(output.shape[2:])
-    return _joined([of_slice(part) for part in _batch_slices(output, each)])
-
-
-def _weight_gradient(
-    input: Tensor, grad: Tensor, shape: Ints, window: Window, groups: int
-) -> Tensor:
-    rank, positions = window.rank, grad.shape[2:]
-    # A product for each example is worthwhile only while it is smaller than its columns.
-    merge_batch = math.prod(positions) < max(MIN_POSITIONS, shape[0] // groups)
-
-    def of_slice(part: Tensor, grad: Tensor) -> Tensor:
-        windows = windows_of(part, window, positions)
-        if _is_depthwise(shape, groups):
-            return (windows * for_each_tap(grad, rank)).sum((0, *range(-rank, 0)))
-        columns, grads = (_matrices(x, rank, groups, merge_batch) for x in (windows, grad))
-        return (columns @ grads.transpose(2, 3)).sum(0).transpose(1, 2)
-
-    each = input.shape[1] * window.taps * math.prod(positions)
-    parts = map(of_slice, _batch_slices(input, each), _batch_slices(grad, each))
-    return functools.reduce(aten.add, parts).reshape(shape)
 
 
 def _check_operands(
@@ -205,9 +98,9 @@ def convolution(
     outputs = _check_operands(input, weight, bias, transposed, groups)
     window = Window.checked(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
     if transposed:
-        apply, sizes = _spread, _transposed_sizes(window, input.shape[2:], output_padding)
+        apply, sizes = spread, _transposed_sizes(window, input.shape[2:], output_padding)
     else:
-        apply, sizes = _correlate, window.positions(input.shape[2:])  # type: ignore[assignment]
+        apply, sizes = correlate, window.positions(input.shape[2:])  # type: ignore[assignment]
     if input.numel() and weight.numel():
         result = apply(widened(input), widened(weight), window, sizes, groups)
     else:
@@ -261,13 +154,13 @@ def convolution_backward(
     grad = widened(grad_output)
 
     def for_input() -> Tensor:
-        apply = _correlate if transposed else _spread
+        apply = correlate if transposed else spread
         return apply(grad, widened(weight).conj(), window, input.shape[2:], groups)
 
     def for_weight() -> Tensor:
         seen = widened(input).conj()
         source, target = (grad, seen) if transposed else (seen, grad)
-        return _weight_gradient(source, target, weight.shape, window, groups)
+        return weight_gradient(source, target, weight.shape, window, groups)
 
     def finished(compute: Any, like: Spec) -> Tensor:
         result = compute() if input.numel() and grad.numel() else grad.new_zeros(like.shape)

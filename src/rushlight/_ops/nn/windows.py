@@ -115,6 +115,33 @@ def laid_out_like(result: Tensor, *sources: Spec) -> Tensor:
     return result.contiguous()
 
 
+def has_channels_last(self: Tensor) -> bool:
+    """Return whether neighbours in memory are a batch's channels, and not its positions."""
+    spec = self._spec
+    return spec.ndim > 2 and not spec.contiguous and spec.strides[1] == 1 < spec.shape[1]
+
+
+def with_channels_last(self: Tensor) -> Tensor:
+    """Return `self` dense, with dimension 1 innermost, whatever its number of dimensions."""
+    return self.movedim(1, -1).contiguous().movedim(-1, 1)
+
+
+def new_like(self: Tensor, shape: Ints, fill: Any = None, dtype: Any = None) -> Tensor:
+    """Return a tensor that has channels last if `self` does, filled unless `fill` is None."""
+    if has_channels_last(self) and len(shape) > 2:
+        result = self.new_empty((shape[0], *shape[2:], shape[1]), dtype=dtype).movedim(-1, 1)
+    else:
+        result = self.new_empty(shape, dtype=dtype)
+    return result if fill is None else result.fill_(fill)
+
+
+def over_positions(reduce: Callable[..., Tensor], self: Tensor, dims: Ints) -> Tensor:
+    """Reduce over negative `dims`. Channels that are last stay so, which keeps them in vectors."""
+    if not has_channels_last(self) or min(dims) + self.ndim < 2:
+        return reduce(self, dims)
+    return reduce(self.movedim(1, -1), [dim - 1 for dim in dims]).movedim(-1, 1)
+
+
 def with_margins(self: Tensor, margins: Sequence[tuple[int, int]], fill: Any = 0) -> Tensor:
     """Pad the last dimensions by positive margins, and crop them by negative ones."""
     widths = [max(width, 0) for pair in reversed(margins) for width in pair]
@@ -159,7 +186,7 @@ def reduce_taps(
     """Combine the taps of each window, given the pointwise and the reducing form of an operator."""
     if count_taps(windows, rank) <= MAX_CHAINED_TAPS:
         return functools.reduce(of_two, each_tap(windows, rank))
-    return over_dims(windows, tap_dims(rank))
+    return over_positions(over_dims, windows, tap_dims(rank))
 
 
 def for_each_tap(values: Tensor, rank: int) -> Tensor:
@@ -190,9 +217,8 @@ def overlap_add(windows: Tensor, size: Ints, stride: Ints, padding: Ints, dilati
     blocks = _disjoint_taps(window, positions)
     extents = window.extents(positions)
     covered = len(blocks) == 1 and math.prod(extents) == window.taps * math.prod(positions)
-    total = (windows.new_empty if covered else windows.new_zeros)(
-        (*windows.shape[: -2 * rank], *extents), dtype=dtypes.for_arithmetic(windows.dtype)
-    )
+    shape, dtype = (*windows.shape[: -2 * rank], *extents), dtypes.for_arithmetic(windows.dtype)
+    total = new_like(windows, shape, None if covered else 0, dtype)
     places = windows_of(total, window._replace(padding=(0,) * rank), positions)
     for at, block in enumerate(blocks):
         key = (..., *block, *(slice(None),) * rank)
