@@ -25,16 +25,19 @@ CALLS = [
 TENSORS = 200
 
 
+def operands(rows=4):
+    import torch
+
+    xs, ys = ([torch.rand(rows, 1 + at % 8) for at in range(TENSORS)] for _ in range(2))
+    return {"xs": xs, "ys": ys, "numbers": [1 + at * 1e-7 for at in range(TENSORS)]}
+
+
 def measure(with_compile):
     import torch
 
-    xs, ys = ([torch.rand(4, 1 + at % 8) for at in range(TENSORS)] for _ in range(2))
-    numbers = [1 + at * 1e-7 for at in range(TENSORS)]
-    times = {}
+    names, times = {"torch": torch, **operands()}, {}
     for call in CALLS:
-        eager = eval(
-            f"lambda: torch.{call}", {"torch": torch, "xs": xs, "ys": ys, "numbers": numbers}
-        )
+        eager = eval(f"lambda: torch.{call}", names)
         functions = [eager, torch.compile(eager)] if with_compile else [eager]
         times[call] = [min(timeit.repeat(f, number=1, repeat=300)) for f in functions]
     return times

@@ -5,7 +5,9 @@ Run it with a Python that has rushlight and its `oracle` extra, on an otherwise 
     python sweep.py                                   # everything
     python sweep.py --cases /tmp/cases --build        # only prepare the operators' inputs
     python sweep.py --cases /tmp/cases --only '^(sort|fft)' --size large --json times.json
+    python sweep.py --cases /tmp/cases --only '^(module|file):'
 
+Operators have their names in PyTorch's database, and other cases are called `interface: statement`.
 A ratio above 1 means that rushlight is faster. Each library runs in a process of its own, and is
 warmed for the same number of calls: enough for rushlight to have moved to native code.
 """
@@ -24,21 +26,22 @@ from pathlib import Path
 from ops import in_both_libraries
 
 SIZES = ("small", "large")
-WARMING_SECONDS = 1.0  # At most, for a call that is far slower than its size suggests.
+WARMING_SECONDS = 0.5  # At most, for a call that is far slower than its size suggests.
 SAMPLING_SECONDS = 0.003
+SLOW_SECONDS = 0.2  # A call that takes longer is timed as the best of three.
 
 
 def steady_seconds(call, elements):
     """The time of one call on tensors of at most this many elements, once it is warm."""
     # rushlight compiles a call once 8 ms have gone into it, at 5 µs a call and 2 ns an element.
     calls = 9_000_000 // (5_000 + 2 * elements)
-    for _ in range(3):
-        call()
+    timer = timeit.Timer(call)
+    if (once := min(timer.repeat(3, 1))) > SLOW_SECONDS:
+        return once
     deadline = time.perf_counter() + WARMING_SECONDS
     while calls and time.perf_counter() < deadline:
         call()
         calls -= 1
-    timer = timeit.Timer(call)
     number = max(1, int(SAMPLING_SECONDS / min(timer.repeat(2, 1))))
     return statistics.median(timer.repeat(5, number)) / number
 
@@ -46,10 +49,11 @@ def steady_seconds(call, elements):
 def measure(args):
     """Time the chosen cases under whatever `import torch` resolves to."""
     import sweep_cases
+    import sweep_interfaces
 
     warnings.simplefilter("ignore")
     rows = []
-    for case in sweep_cases.saved_in(args.cases):
+    for case in sweep_cases.saved_in(args.cases) + sweep_interfaces.cases(args.side, args.cases):
         if case.size in args.size and re.search(args.only, case.name):
             row = {"name": case.name, "size": case.size, "inputs": case.inputs}
             try:
@@ -92,7 +96,9 @@ def main():
     parser.add_argument("--size", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--cases", type=Path, help="a folder of inputs, built if it has none")
     parser.add_argument("--build", action="store_true", help="only build the inputs, or some again")
-    parser.add_argument("--side", type=int, default=1000, help="of a large matrix, when building")
+    parser.add_argument(
+        "--side", type=int, default=1000, help="of a large matrix; needs a new build"
+    )
     parser.add_argument("--json", type=Path, help="also write the rows here")
     parser.add_argument("--min-each", type=float, default=0.0, help="fail under this ratio")
     parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
