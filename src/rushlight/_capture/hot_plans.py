@@ -37,7 +37,8 @@ class _Warming:
         self, op: Operator, key: Any, plan: Plan, args: Sequence[Any], variant: int = 0
     ) -> None:
         self.op, self.key, self.plan, self.variant = op, key, plan, variant
-        self.cost, self.heat = _nanoseconds(args) + _DECOMPOSING * (op.kind is Kind.FUSED), 0
+        self.cost = op.numpy_cost * _nanoseconds(args) + _DECOMPOSING * (op.kind is Kind.FUSED)
+        self.heat = 0
         # An operator on lists of tensors becomes many kernels.
         self.hot = HOT_NANOSECONDS * (1 + len(tensors_in(args)) // 8)
         self.forward: Plan | None = None

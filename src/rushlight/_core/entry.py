@@ -300,24 +300,36 @@ class Generated:
         handler = [*first, f"name_operator(error, {self.op.name!r})", "raise"]
         return ["try:", *indent(lines), "except NAMED as error:", *indent(handler)]
 
-    @functools.cached_property
-    def make_plan(self) -> Callable[..., Any]:
-        """Return `make_plan(kernel, spec)`, for a primitive with one result."""
+    def _plan_maker(self, parameter: str, lines: Sequence[str]) -> Callable[..., Any]:
+        """Return `make_plan(kernel, parameter)`. In `lines`, `{}` is the call of the kernel."""
         arrays = [
             self._each_tensor(at, "{}._array", "{}") if at in self.tensors else name
             for at, name in enumerate(self.names)
         ]
-        body = [
-            f"def plan({self.listed}):",
-            "    result = new(Tensor)",
-            f"    result._array = quiet().run(kernel, {', '.join(arrays)})",
-            "    result._spec = spec",
-            "    result._offset = 0",
-            "    result._node = result._storage = result._version_counter = None",
-            "    return result",
-            "return plan",
+        call = f"quiet().run(kernel, {', '.join(arrays)})"
+        body = [f"def plan({self.listed}):", *indent([x.format(call) for x in lines])]
+        return self._define("make_plan", f"kernel, {parameter}", [*body, "return plan"])
+
+    @functools.cached_property
+    def make_plan(self) -> Callable[..., Any]:
+        """Return `make_plan(kernel, spec)`, for a primitive with one result."""
+        return self._plan_maker("spec", [*_wrap_lines("result", "{}", "spec"), "return result"])
+
+    @functools.cached_property
+    def make_plan_of_several(self) -> Callable[..., Any]:
+        """Return `make_plan(kernel, pack, *specs)`, for one with a spec for each of its results."""
+        numbers = range(len(self.op.schema.returns))
+        lines = [f"{as_tuple(f'array{at}' for at in numbers)} = {{}}"]
+        lines += [
+            x for at in numbers for x in _wrap_lines(f"result{at}", f"array{at}", f"spec{at}")
         ]
-        return self._define("make_plan", "kernel, spec", body)
+        lines.append(f"return pack({as_tuple(f'result{at}' for at in numbers)})")
+        return self._plan_maker(", ".join(["pack", *(f"spec{at}" for at in numbers)]), lines)
+
+    @functools.cached_property
+    def make_general_plan(self) -> Callable[..., Any]:
+        """Return `make_plan(kernel, finish)`, where `finish` wraps what the kernel returns."""
+        return self._plan_maker("finish", ["return finish({})"])
 
     def entry_point(self, form: str, name: str | None = None, public: Any = None) -> Any:
         """Return the public callable for a `form`.
@@ -415,6 +427,16 @@ class Generated:
         keywords += ["out=None"] * (form == "function" and self.takes_out)
         star = ["*spread"] if spread is not None else ["*"] * bool(keywords)
         return ", ".join([*positional, *star, *keywords]), lines
+
+
+def _wrap_lines(name: str, array: str, spec: str) -> list[str]:
+    return [
+        f"{name} = new(Tensor)",
+        f"{name}._array = {array}",
+        f"{name}._spec = {spec}",
+        f"{name}._offset = 0",
+        f"{name}._node = {name}._storage = {name}._version_counter = None",
+    ]
 
 
 def _is_identifier(name: str) -> bool:

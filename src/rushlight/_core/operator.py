@@ -62,6 +62,7 @@ class Operator:
         autocast: str | None = None,
         expands_for_modes: bool = False,
         conservative: bool = False,
+        numpy_cost: int = 1,
     ) -> None:
         namespace, self.name, self.overload = parse_name(text)
         self.namespace = namespace or "aten"
@@ -83,6 +84,7 @@ class Operator:
         self.expands_for_modes = expands_for_modes
         # Whether it may read or write anything, so that it is never removed, merged or moved.
         self.conservative = conservative
+        self.numpy_cost = numpy_cost  # How many plain ufunc calls its array kernel is worth.
         # What a `.out`, `.Scalar`, `_copy` or `_foreach_` form was generated from.
         self.reference: Operator | None = None
         self.formulas: list[Formula] = []

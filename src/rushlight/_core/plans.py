@@ -67,9 +67,15 @@ def _make_plan(op: Operator, args: Sequence[Any]) -> Plan:
             raise NotImplementedError("the result depends on values, and meta tensors have none")
         return lambda *args: package(op, result, lambda spec: wrap(None, spec.replace(device=META)))
     kernel = specialise(op, result, specs)
-    if type(result) is Spec and not op.written:
+    if op.writes_self:
+        return functools.partial(_write, kernel)
+    if type(result) is Spec:
         return op.code.make_plan(kernel, result)
-    return functools.partial(_run_kernel, op, kernel, result)
+    if result is None:
+        return op.code.make_general_plan(kernel, functools.partial(_wrap_as_it_comes, op))
+    if len(result) == len(op.schema.returns) > 1 and None not in result:
+        return op.code.make_plan_of_several(kernel, result_class(op), *result)
+    return op.code.make_general_plan(kernel, functools.partial(_wrap_each, op, result))
 
 
 def _is_on_meta(op: Operator, args: Sequence[Any], result: Any) -> bool:
@@ -83,21 +89,27 @@ def _is_on_meta(op: Operator, args: Sequence[Any], result: Any) -> bool:
     return type(result) is Spec and result.device is META
 
 
-def _run_kernel(op: Operator, kernel: Plan, result: Any, *args: Any) -> Any:
-    arrays = quiet().run(kernel, *map_tensors(_array_of, args))
-    if op.writes_self:
-        return args[0]
-    if result is None:
-        return package(op, arrays, _wrap_as_it_comes)
-    if type(result) is Spec:
-        return wrap(arrays, result)
-    return package(op, [spec and wrap(array, spec) for array, spec in zip(arrays, result)], None)
+def _write(kernel: Plan, *args: Any) -> Tensor:
+    quiet().run(kernel, *map_tensors(_array_of, args))
+    return args[0]
 
 
-def _wrap_as_it_comes(array: Any) -> Any:
-    if type(array) is not np.ndarray:
-        return array
-    return wrap(array, Spec(array.shape, dtypes.from_numpy(array.dtype)))
+def _wrap_each(op: Operator, specs: Sequence[Spec | None], arrays: Sequence[Any]) -> Any:
+    return result_class(op)([spec and wrap(array, spec) for array, spec in zip(arrays, specs)])
+
+
+@functools.lru_cache(256)
+def _spec_of(shape: tuple[int, ...], dtype: np.dtype) -> Spec:
+    return Spec(shape, dtypes.from_numpy(dtype))
+
+
+def _wrap_as_it_comes(op: Operator, value: Any) -> Any:
+    """Wrap the results of a kernel that had no shape rule to follow."""
+    if type(value) is np.ndarray:
+        return wrap(value, _spec_of(value.shape, value.dtype))
+    if isinstance(value, (tuple, list)):
+        return result_class(op)([_wrap_as_it_comes(op, item) for item in value])
+    return value
 
 
 def package(op: Operator, results: Any, convert: Callable[[Any], Any] | None) -> Any:

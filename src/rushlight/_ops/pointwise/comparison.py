@@ -31,7 +31,7 @@ def _comparison(name: str, numpy: Any, symbol: str, scalar: Any, **options: Any)
 
 
 _comparison("eq", np.equal, "==", "eq", accepts=ALL)
-_comparison("ne", np.not_equal, "!=", "ne", accepts=ALL, aliases="not_equal")
+ne = _comparison("ne", np.not_equal, "!=", "ne", accepts=ALL, aliases="not_equal")
 _comparison("lt", np.less, "<", "lt", aliases="less")
 _comparison("le", np.less_equal, "<=", "le", aliases="less_equal")
 _comparison("gt", np.greater, ">", lambda x, y: apply("lt", y, x), aliases="greater")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 import functools
 from collections.abc import Callable, Sequence
@@ -49,6 +50,33 @@ def result_spec(operands: Sequence[Spec], dtype: DType) -> Spec:
     if first.dense and all((x.shape, x.strides) == (shape, first.strides) for x in operands):
         return Spec(shape, dtype, device, first.strides)
     return Spec(shape, dtype, device, strides_like(shape, operands))
+
+
+def assignments(result: loops.Operand, value: loops.Expr) -> list[loops.Statement]:
+    """Return statements for `result = value`, with a temporary for each part that is used twice.
+
+    The compiler walks expressions as trees, and keeps such temporaries in registers.
+    """
+    uses: collections.Counter[loops.Expr] = collections.Counter()
+    statements: list[loops.Statement] = []
+
+    def count(expr: loops.Expr) -> None:
+        uses[expr] += 1
+        for arg in expr.args if uses[expr] == 1 else ():
+            count(arg)
+
+    @functools.cache
+    def as_tree(expr: loops.Expr) -> loops.Expr:
+        tree = loops.Expr(expr.op, expr.dtype, tuple(map(as_tree, expr.args)), expr.data)
+        if uses[expr] == 1 or not any(arg.args for arg in tree.args):
+            return tree
+        kept = loops.temporary(result.spec.like(expr.dtype))
+        statements.append(loops.assign(kept, tree))
+        return loops.read(kept, result.shape)
+
+    count(value)
+    last = loops.assign(result, as_tree(value))
+    return [*statements, last]
 
 
 class Pointwise:
@@ -123,7 +151,7 @@ class Pointwise:
         return lambda x: np.asarray(x).astype(first.numpy).astype(compute.numpy, copy=False)
 
     def lowering(self, scalar: Any, result: loops.Operand, *args: Any) -> Any:
-        specs = [_spec_or_number(arg) for arg in args]
+        specs = [spec_or_number(arg) for arg in args]
         common = self.common_dtype(specs)
         compute = dtypes.for_arithmetic(common)
         first = common if self.promote is Promote.TO_BOOL else compute
@@ -134,7 +162,7 @@ class Pointwise:
             elif isinstance(arg, loops.Operand):
                 values[at] = loops.read(arg, result.shape)
         value = loops.apply(scalar, *values) if isinstance(scalar, str) else scalar(*values)
-        return None if value is None else [loops.assign(result, value)]
+        return None if value is None else assignments(result, value)
 
     def decomposition(self, body: Callable[..., Tensor]) -> Callable[..., Tensor]:
         @functools.lru_cache(256)
@@ -169,7 +197,7 @@ def _spec_or_kind(arg: Any) -> Any:
     return _EXAMPLES.get(arg.__class__)
 
 
-def _spec_or_number(arg: Any) -> Any:
+def spec_or_number(arg: Any) -> Any:
     if type(arg) is loops.FloatArgument:
         return 0.5
     return arg.spec if type(arg) is loops.Operand else arg

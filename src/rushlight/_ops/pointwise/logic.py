@@ -11,10 +11,14 @@ import numpy as np
 from rushlight._compiler.loops import Expr, apply, cast
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused
-from rushlight._ops.pointwise.common import elementwise, flat, inexact, integers
-from rushlight._ops.pointwise.family import ALL, ORDERED, Promote
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.pointwise.common import elementwise, flat, inexact, integers, kernel_factory_of
+from rushlight._ops.pointwise.comparison import ne
+from rushlight._ops.pointwise.family import ALL, ORDERED, Promote, result_spec
+
+_WORTH_PEEKING = 4096
 
 
 def _truth(x: Expr) -> Expr:
@@ -133,7 +137,19 @@ def allclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: b
     return isclose(self, other, rtol, atol, equal_nan).all().item()
 
 
-@composite("equal(Tensor self, Tensor other) -> bool", samples=_pairs, tags="data_dependent_output")
-def equal(self: Tensor, other: Tensor) -> bool:
+@primitive("equal(Tensor self, Tensor other) -> bool", samples=_pairs, tags="data_dependent_output")
+def equal(self: Spec, other: Spec) -> None:
     """Return whether two tensors have the same shape and elements."""
-    return self.shape == other.shape and (self == other).all().item()
+
+
+@equal.kernel_factory
+def _comparer(result: None, self: Spec, other: Spec) -> Any:
+    if self.shape != other.shape:
+        return lambda *_: False
+    differ = kernel_factory_of(ne, np.not_equal)(
+        result_spec([self, other], dtypes.bool), self, other
+    )
+    if self.numel < _WORTH_PEEKING or self.dtype is not other.dtype:
+        return lambda x, y: not np.count_nonzero(differ(x, y))
+    # Tensors that differ mostly do so from the start.
+    return lambda x, y: x.item(0) == y.item(0) and not differ(x, y).any()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +10,13 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite
+from rushlight._ops.declare import fused
 from rushlight._ops.reductions.common import neighbours
 
+_fused = functools.partial(fused, expands_for_modes=True)
 
-@composite(
+
+@_fused(
     "diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
     samples=lambda make: [(make(3, 4),), (make(3, 4), 2, 0, make(1, 4), make(2, 4))],
 )
@@ -95,7 +98,7 @@ def _declare_gradient(overload: str, spacing: str, dim: str) -> None:
     unit_spacing.__doc__ = _gradient.__doc__
     arguments = ", ".join(filter(None, (spacing, dim)))
     schema = f"gradient.{overload}(Tensor self, *, {arguments}, int edge_order=1) -> Tensor[]"
-    composite(schema, variants="function", samples=samples)(_gradient if spacing else unit_spacing)
+    _fused(schema, variants="function", samples=samples)(_gradient if spacing else unit_spacing)
 
 
 _declare_gradient("scalarint", "Scalar? spacing=None", "int? dim=None")
@@ -137,12 +140,12 @@ def _cumulative_trapezoid(y: Tensor, x: Any, dim: int) -> Tensor:
 
 
 for _name, _body in (("trapezoid", _trapezoid), ("cumulative_trapezoid", _cumulative_trapezoid)):
-    composite(
+    _fused(
         f"{_name}.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor",
         aliases="trapz" * (_name == "trapezoid"),
         samples=lambda make: [(make(3, 4), make(4)), (make(3, 4), make(3, 1), {"dim": 0})],
     )(_body)
-    composite(
+    _fused(
         f"{_name}.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
         samples=lambda make: [(make(3, 4), {"dx": 0.5})],
     )(_body)

@@ -7,7 +7,7 @@ from typing import Any
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
-from rushlight._core.spec import Spec, wrap_dim
+from rushlight._core.spec import wrap_dim
 from rushlight._core.tensor import Tensor
 
 VALUES_AND_INDICES = "(Tensor values, Tensor indices)"
@@ -59,17 +59,6 @@ def _lead_with(self: Tensor, dim: int) -> Tensor:
 def take_along(self: Tensor, indices: Tensor, dim: int) -> Tensor:
     """Gather by indices that are known to be in range."""
     return aten._take(_lead_with(self, wrap_dim(dim, self.ndim)), (indices,))
-
-
-def put_along(grad: Tensor, spec: Spec, indices: Tensor, dim: int, combine: str = "") -> Tensor:
-    """Return the gradient of `take_along`. Indices that may repeat need `combine="add"`."""
-    if not spec.ndim:
-        return grad.sum()
-    dim = wrap_dim(dim, spec.ndim)
-    if grad.ndim < spec.ndim:
-        grad, indices = grad.unsqueeze(dim), indices.unsqueeze(dim)
-    zeros = _lead_with(grad.new_zeros(spec.shape), dim)
-    return aten._put(zeros, (indices,), grad, combine).transpose(0, dim + 1).squeeze(0)
 
 
 def require_all(condition: Tensor, message: str) -> None:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
+from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.pointwise.common import integers
-from rushlight._ops.reductions.orders import comparable
-from rushlight._ops.reductions.searching import insertion_points
+from rushlight._ops.reductions.searching import search
 
 Range = Sequence[float] | None
 # These kernels can refuse their values. Not deferring them keeps the error at its own line.
@@ -38,16 +38,18 @@ def bincount(self: Spec, weights: Spec | None, minlength: int) -> None:
         raise RuntimeError(f"weights should be 1-d and as long as input {self}, got {weights}")
 
 
-@bincount.kernel
 def _count(self: np.ndarray, weights: np.ndarray | None, minlength: int) -> np.ndarray:
     if not self.size:
         return np.zeros(minlength, np.int64)
-    if self.min() < 0:
-        raise RuntimeError(f"only supports 1-d non-negative integral inputs, got {self.min()}")
+    if (least := self[self.argmin()]) < 0:
+        raise RuntimeError(f"only supports 1-d non-negative integral inputs, got {least}")
     if weights is None:
         return np.bincount(self, None, minlength)
-    totals = np.bincount(self, weights.astype(np.float64), minlength)
+    totals = np.bincount(self, weights.astype(np.float64, copy=False), minlength)
     return totals.astype(np.float32) if weights.dtype == np.float32 else totals
+
+
+bincount.kernel_factory(lambda *specs: _count)
 
 
 def _check_binning(self: Spec, bins: int) -> None:
@@ -59,7 +61,9 @@ def _check_binning(self: Spec, bins: int) -> None:
 
 def _outer_edges(values: np.ndarray, given: Range, margin: float) -> tuple[float, float]:
     """Return the range to cover, by default that of the values, widened if it is one point."""
-    low, high = given or ((float(values.min()), float(values.max())) if values.size else (0, 1))
+    if not given and values.size:
+        given = float(values.item(values.argmin())), float(values.item(values.argmax()))
+    low, high = given or (0, 1)
     if not (math.isfinite(low) and math.isfinite(high)):
         raise RuntimeError(f"range of [{low}, {high}] is not finite")
     if low > high:
@@ -85,7 +89,7 @@ def _count_in_equal_bins(self: np.ndarray, bins: int, low: Any, high: Any) -> np
     given = None if low == high and values.size else (low, high)
     low, high = map(number, _outer_edges(values, given, 1))
     places = (values[(values >= low) & (values <= high)] - low) * number(bins) / (high - low)
-    return np.bincount(np.clip(places.astype(np.intp), 0, bins - 1), minlength=bins)
+    return np.bincount(np.maximum(np.minimum(places.astype(np.intp), bins - 1), 0), None, bins)
 
 
 @primitive(
@@ -107,46 +111,50 @@ def bin_edges(self: Spec, bins: int, range: Range) -> Spec:
 def _equal_steps(self: np.ndarray, bins: int, range: Range) -> np.ndarray:
     # Rounded as `linspace` rounds, since that decides the bin of a value on an edge.
     low, high = np.array(_outer_edges(self, range, 0.5), self.dtype)
-    step, at = float((high - low) / self.dtype.type(bins)), np.arange(bins + 1)
-    return np.where(at < (bins + 1) // 2, float(low) + step * at, float(high) - step * (bins - at))
+    step, half = float((high - low) / self.dtype.type(bins)), (bins + 1) // 2
+    edges = np.arange(bins + 1.0)
+    edges[half:] -= bins
+    edges *= step
+    edges[:half] += float(low)
+    edges[half:] += float(high)
+    return edges
 
 
-@primitive(
+@fused(
     "_count_between_edges(Tensor points, Tensor[] edges, Tensor? weight, bool density) -> Tensor",
     variants="",
-    constant="edges",
+    constant="points edges",
     samples=lambda make: [(make(9, 2), [make(3).sort()[0], make(4).sort()[0]], None, False)],
-    tags=_RUNS_AT_ONCE,
 )
 def count_between_edges(
-    points: Spec, edges: Sequence[Spec], weight: Spec | None, density: bool
-) -> Spec:
+    points: Tensor, edges: Sequence[Tensor], weight: Tensor | None, density: bool
+) -> Tensor:
     """Return the weight of points in each cell of a grid, or its density."""
     if len(edges) != points.shape[-1]:
         raise RuntimeError(f"expected bins for {points.shape[-1]} dimensions, got {len(edges)}")
     for each in edges:
         if each.ndim != 1 or each.dtype is not points.dtype:
-            raise RuntimeError(f"bins must be 1-dimensional and of {points.dtype}, got {each}")
-        _check_binning(points, each.numel - 1)
+            raise RuntimeError(
+                f"bins must be 1-dimensional and of {points.dtype}, got {each._spec}"
+            )
+        _check_binning(points._spec, len(each) - 1)
     if weight is not None and (weight.shape, weight.dtype) != (points.shape[:-1], points.dtype):
-        raise RuntimeError(f"weight {weight} must have the dtype and an entry for each of {points}")
-    return points.new([each.numel - 1 for each in edges])
-
-
-@count_between_edges.kernel
-def _count_in_cells(points: np.ndarray, edges: Any, weight: Any, density: bool) -> np.ndarray:
-    """Unlike NumPy's, this takes edges that repeat or are out of order."""
-    edges, sizes = [*map(comparable, edges)], [len(each) - 1 for each in edges]
-    columns = comparable(points).reshape(-1, len(edges)).T
-    cells, is_inside = np.zeros(columns.shape[1], np.int64), np.ones(columns.shape[1], bool)
-    for column, each, size in zip(columns, edges, sizes):
-        is_inside &= (column >= each[0]) & (column <= each[-1])
-        cells = cells * size + np.clip(insertion_points(each, column, True) - 1, 0, size - 1)
-    weights = None if weight is None else weight.reshape(-1)[is_inside].astype(np.float64)
-    counts = np.bincount(cells[is_inside], weights, math.prod(sizes)).reshape(sizes)
-    if not density:
-        return counts
-    return counts / counts.sum() / math.prod(np.ix_(*map(np.diff, edges)))
+        raise RuntimeError(
+            f"weight {weight._spec} must have the dtype and an entry for each of {points._spec}"
+        )
+    sizes = [len(each) - 1 for each in edges]
+    cells = points.new_zeros(points.shape[:-1], dtype=dtypes.int64)
+    is_inside = points.new_ones((), dtype=dtypes.bool)
+    for column, each, size in zip(points.unbind(-1), edges, sizes):
+        is_inside = is_inside & (column >= each[0]) & (column <= each[-1])
+        cells = cells * size + (search(each, column, True) - 1).clamp(0, size - 1)
+    weights = aten.where(is_inside, 1 if weight is None else weight, 0).to(dtypes.float64)
+    counts = aten._put(weights.new_zeros(math.prod(sizes)), (cells,), weights, "add").view(sizes)
+    if density:
+        counts = counts / counts.sum()
+        for at, each in enumerate(edges):
+            counts = counts / each.diff().view(-1, *[1] * (len(edges) - at - 1))
+    return counts.to(points.dtype)
 
 
 def _histogram(
@@ -176,6 +184,7 @@ def histogram_between(self: Tensor, bins: Tensor, weight: Tensor | None, density
 @composite(
     f"histogram.bin_ct(Tensor self, int bins=100, *, float[]? range=None, {_WEIGHTING})"
     " -> (Tensor hist, Tensor bin_edges)",
+    constant="self",
     samples=lambda make: [(make(3, 4), 5), (make(9), 2, {"range": [0.0, 1.0], "density": True})],
 )
 def histogram(self: Tensor, bins: int, range: Range, weight: Tensor | None, density: bool) -> Any:
@@ -214,6 +223,6 @@ for _head, _samples in {
         f"histogramdd{_head} bins, float[]? range=None, {_WEIGHTING})"
         " -> (Tensor hist, Tensor[] bin_edges)",
         variants="function",
-        constant="bins",
+        constant="self bins",
         samples=_samples,
     )(_histogramdd)

@@ -131,9 +131,10 @@ def _checked_weights(name: str, weights: Tensor, kind: dtypes.Kind, count: int) 
     return weights
 
 
-@composite(
+@fused(
     "cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor",
     samples=lambda make: [(make(3, 5),), (make(4), {"aweights": make(4, low=0.5, high=2)})],
+    expands_for_modes=True,
 )
 def cov(self: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None) -> Tensor:
     """Return the covariances between rows, whose columns are observations.
@@ -162,7 +163,11 @@ def cov(self: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor
     return (centred.mm(weighted.t().conj()) / freedom).squeeze()
 
 
-@composite("corrcoef(Tensor self) -> Tensor", samples=lambda make: [(make(3, 5),), (make(4),)])
+@fused(
+    "corrcoef(Tensor self) -> Tensor",
+    expands_for_modes=True,
+    samples=lambda make: [(make(3, 5),), (make(4),)],
+)
 def corrcoef(self: Tensor) -> Tensor:
     """Return the correlation coefficients between rows, whose columns are observations."""
     covariances = cov(self)

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
-from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.declare import fused, primitive
 from rushlight._ops.reductions.common import (
     VALUES_AND_INDICES,
     along_one,
@@ -25,8 +24,8 @@ from rushlight._ops.reductions.common import (
 )
 from rushlight._ops.reductions.extrema import shared_among_equals
 from rushlight._ops.reductions.family import check_not_empty, reduced_dims, reduced_shape
-from rushlight._ops.reductions.orders import first_in_order, sorting_order, unstable_order
-from rushlight._ops.reductions.sorting import Finder, picking_kernel, to_picked_positions
+from rushlight._ops.reductions.orders import Ranks, picking_kernel
+from rushlight._ops.reductions.sorting import to_picked_positions
 
 
 def _one_of_each_row(self: Spec, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
@@ -50,58 +49,63 @@ def kthvalue(self: Spec, k: int, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
 
 @kthvalue.kernel_factory
 def _kth(result: Any, self: Spec, k: int, dim: int, keepdim: bool) -> Any:
-    return picking_kernel(
-        result, self, dim, lambda rows: unstable_order(rows, k - 1, k, False, "quickselect")
-    )
+    return picking_kernel(result, self, dim, "kth", slice(k - 1, k), k)
 
 
 kthvalue.derivative("self")(to_picked_positions)
 
 
-def _median_position(rows: np.ndarray) -> np.ndarray:
-    missing, middle = rows != rows, first_in_order(rows, (rows.shape[-1] + 1) // 2)[..., -1:]
-    return np.where(missing.any(-1, keepdims=True), missing.argmax(-1, keepdims=True), middle)
+def _middle_rank(skips_nan: bool, ordered: np.ndarray) -> np.ndarray:
+    numbers = (ordered == ordered).sum(-1, keepdims=True)
+    middle = np.maximum(numbers - 1, 0) // 2
+    return middle if skips_nan else np.where(numbers < ordered.shape[-1], numbers, middle)
 
 
-def _nanmedian_position(rows: np.ndarray) -> np.ndarray:
-    rank = np.maximum((rows == rows).sum(-1, keepdims=True) - 1, 0) // 2
-    return np.take_along_axis(first_in_order(rows, (rows.shape[-1] + 1) // 2), rank, -1)
-
-
-def _mode_position(rows: np.ndarray) -> np.ndarray:
-    order, ranks = sorting_order(rows), np.arange(rows.shape[-1])
-    ordered = np.take_along_axis(rows, order, -1)
+def _mode_rank(ordered: np.ndarray) -> np.ndarray:
+    ranks = np.arange(ordered.shape[-1])
     starts = np.where(ordered != np.roll(ordered, 1, -1), ranks, 0)
-    run_so_far = ranks - np.maximum.accumulate(starts, -1)
-    return np.take_along_axis(order, run_so_far.argmax(-1, keepdims=True), -1)
+    return (ranks - np.maximum.accumulate(starts, -1)).argmax(-1, keepdims=True)
 
 
-def _declare_picker(head: str, find: Finder, doc: str) -> Operator:
+def _declare_picker(head: str, doc: str, routine: str, ranks: Ranks, flag: bool = False) -> None:
     def rule(self: Spec, dim: int, keepdim: bool) -> tuple[Spec, Spec]:
         return _one_of_each_row(self, dim, keepdim)
 
+    def make_kernel(result: Any, self: Spec, dim: int, keepdim: bool) -> Any:
+        return picking_kernel(result, self, dim, routine, ranks, flag)
+
     rule.__doc__ = f"Return {doc} along `dim`, and its position."
     op = primitive(f"{head}, bool keepdim=False) -> {VALUES_AND_INDICES}", samples=along_one)(rule)
-    op.kernel_factory(lambda result, self, dim, keepdim: picking_kernel(result, self, dim, find))
+    op.kernel_factory(make_kernel)
     op.derivative("self")(to_picked_positions)
-    return op
 
 
-def _declare_median(name: str, find: Finder, doc: str) -> None:
-    def of_all(self: Tensor) -> Tensor:
-        if not self.numel():
-            return aten.full((), math.nan, device=self.device).to(self.dtype)
-        return along(self.reshape(-1), 0)[0]
+def _declare_median(name: str, doc: str, skips_nan: bool) -> None:
+    ranks = functools.partial(_middle_rank, skips_nan)
+
+    def of_all(self: Spec) -> Spec:
+        check_ordered(self)
+        return self.new(())
+
+    def make_kernel(result: Spec, self: Spec) -> Any:
+        if not self.numel:
+            return lambda _: np.array(math.nan).astype(result.dtype.numpy)
+        results, row = (result, result.new(dtype=dtypes.int64)), self.new((self.numel,))
+        pick = picking_kernel(results, row, 0, "median", ranks, skips_nan)
+        return lambda array: pick(array.ravel())[0]
 
     of_all.__doc__ = f"Return {doc}."
-    op = fused(f"{name}(Tensor self) -> Tensor", samples=whole)(of_all)
+    op = primitive(f"{name}(Tensor self) -> Tensor", samples=whole)(of_all)
+    op.kernel_factory(make_kernel)
     op.derivative("self")(shared_among_equals)
-    along = _declare_picker(f"{name}.dim(Tensor self, int dim", find, doc)
+    _declare_picker(f"{name}.dim(Tensor self, int dim", doc, "median", ranks, skips_nan)
 
 
-_declare_median("median", _median_position, "the lower middle element, or NaN if there is one,")
-_declare_median("nanmedian", _nanmedian_position, "the lower middle element that is not NaN")
-_declare_picker("mode(Tensor self, int dim=-1", _mode_position, "the least of the commonest values")
+_declare_median("median", "the lower middle element, or NaN if there is one,", False)
+_declare_median("nanmedian", "the lower middle element that is not NaN", True)
+_declare_picker(
+    "mode(Tensor self, int dim=-1", "the least of the commonest values", "mode", _mode_rank
+)
 
 _ROUNDINGS = {"lower": "floor", "higher": "ceil", "nearest": "round"}
 _INTERPOLATIONS = (*_ROUNDINGS, "linear", "midpoint")
@@ -132,8 +136,7 @@ def _quantile(
         rows = self.reshape(-1)
     else:
         rows = self.movedim(wrap_dim(dim, self.ndim), -1)
-    # The stable order is the quicker one, and the order of ties shows only in gradients.
-    rows, last = rows.sort(stable=not rows.requires_grad)[0], rows.shape[-1] - 1
+    rows, last = rows.sort()[0], rows.shape[-1] - 1
     if last >= 1 << 24:  # Ranks that single precision cannot count.
         levels = levels.double()
     # NaNs sort last, which is where a row that holds any is read.
@@ -166,9 +169,10 @@ for _name in ("quantile", "nanquantile"):
         ("(Tensor self, Tensor q", lambda make: make(2, low=0.1, high=0.9)),
         (".scalar(Tensor self, float q", lambda make: 0.3),
     ):
-        composite(
+        fused(
             f'{_name}{_head}, int? dim=None, bool keepdim=False, *, str interpolation="linear")'
             " -> Tensor",
             samples=functools.partial(_quantile_samples, _q),
             autocast="float32",
+            expands_for_modes=True,
         )(_body)

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
+from rushlight._compiler import loops
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import fused, primitive
+from rushlight._ops.declare import Declare, composite, fused, primitive
 from rushlight._ops.reductions.common import (
     VALUES_AND_INDICES,
     accumulated_dtype,
     along_one,
     check_ordered,
     neighbours,
-    put_along,
     whole,
 )
 from rushlight._ops.reductions.family import Dims, reduction, restore_dims, scan_lowering
+from rushlight._ops.reductions.rows import Routine, row_kernel
 
 
 def _carried_in(dtype: DType) -> np.dtype:
@@ -55,7 +57,9 @@ def _declare_scan(name: str, ufunc: np.ufunc, combine: str, word: str) -> Operat
 
     rule.__doc__ = f"Return the running {word} along `dim`. Integers become int64."
     schema = f"{name}(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor"
-    op = primitive(schema, in_place=True, samples=along_one, tags="core" * (name == "cumsum"))(rule)
+    op = primitive(
+        schema, in_place=True, samples=along_one, numpy_cost=3, tags="core" * (name == "cumsum")
+    )(rule)
     op.kernel_factory(make_kernel)
     op.lowering(lower)
     return op
@@ -64,6 +68,11 @@ def _declare_scan(name: str, ufunc: np.ufunc, combine: str, word: str) -> Operat
 cumsum = _declare_scan("cumsum", np.add, "add", "sum")
 cumprod = _declare_scan("cumprod", np.multiply, "mul", "product")
 cumsum.derivative("self")(lambda grad, dim: grad.flip(dim).cumsum(dim).flip(dim))
+
+
+def _gradient(head: str, samples: Any) -> Declare:
+    """Declare a formula of many small steps as an operator, so that they run as one call."""
+    return fused(f"{head} -> Tensor", variants="", samples=samples, expands_for_modes=True)
 
 
 def _product_before(self: Tensor, dim: int) -> Tensor:
@@ -85,14 +94,35 @@ def _carried_back(grad: Tensor, factor: Tensor, dim: int) -> Tensor:
     return total
 
 
-@cumprod.derivative("self")
+def _cumprod_samples(make: Any) -> list[tuple[Any, ...]]:
+    return [(make(*x.shape), x, dim, x.cumprod(dim)) for x, dim in along_one(make)]
+
+
+@_gradient(
+    "_cumprod_backward(Tensor grad, Tensor self, int dim)",
+    lambda make: [x[:3] for x in _cumprod_samples(make)],
+)
 def _cumprod_gradient(grad: Tensor, self: Tensor, dim: int) -> Tensor:
+    """Return the gradient of `cumprod`'s input."""
     # The shorter formula divides by the input, and so fails at zeros.
     if self.numel() <= 1:
         return grad
     self = self.conj().to(grad.dtype)
     total = _carried_back(grad, self.narrow(dim, 1, self.shape[dim] - 1), dim)
     return total * _product_before(self, dim)
+
+
+cumprod.derivative("self")(lambda grad, self, dim: _cumprod_gradient(grad, self, dim))
+
+
+@composite(
+    "cumprod_backward(Tensor grad, Tensor input, int dim, Tensor output) -> Tensor",
+    variants="",
+    samples=_cumprod_samples,
+)
+def cumprod_backward(grad: Tensor, input: Tensor, dim: int, output: Tensor) -> Tensor:
+    """Return the gradient of `cumprod`'s input, for which its output is not needed."""
+    return _cumprod_gradient(grad, input, dim)
 
 
 @fused(
@@ -118,8 +148,12 @@ def prod_along(self: Spec, dim: Dims, keepdim: bool, dtype: DType | None) -> DTy
     return accumulated_dtype(self, dtype)
 
 
-@prod_along.derivative("self")
+@_gradient(
+    "_prod_backward(Tensor grad, Tensor self, int dim, bool keepdim)",
+    lambda make: [(make(3), make(3, 4), 1, False), (make(1, 2), make(3, 2), 0, True)],
+)
 def _prod_gradient(grad: Tensor, self: Tensor, dim: int, keepdim: bool) -> Tensor:
+    """Return the gradient of `prod`'s input."""
     grad = restore_dims(grad, self, dim, keepdim)
     if self.numel() <= 1:
         return grad.expand(self.shape)
@@ -128,9 +162,48 @@ def _prod_gradient(grad: Tensor, self: Tensor, dim: int, keepdim: bool) -> Tenso
     return grad * others.conj()
 
 
+prod_along.derivative("self")(
+    lambda grad, self, dim, keepdim: _prod_gradient(grad, self, dim, keepdim)
+)
+
+
 @prod_all.derivative("self")
 def _prod_all_gradient(grad: Tensor, self: Tensor) -> Tensor:
     return _prod_gradient(grad, self.reshape(-1), 0, False).reshape(self.shape)
+
+
+def _lower_running_extreme(combine: str, results: Any, self: loops.Operand, dim: int) -> Any:
+    """Scan for the extreme, and then for the latest position that holds it or a NaN."""
+    values, indices = results
+    compute = dtypes.for_arithmetic(self.dtype)
+    if not self.spec.ndim:
+        return None
+    (extreme,) = scan_lowering(combine, compute, values, self, dim)
+    value, best = extreme.value, loops.cast(loops.load(extreme.target), compute)
+    is_record = loops.apply("eq", value, best) | loops.apply("ne", value, value)
+    place = loops.position([0] * (self.spec.ndim - 1) + [1])
+    records = loops.apply("where", is_record, place, 0)
+    target = indices.at(extreme.target.strides)
+    return [extreme, loops.Statement(extreme.shape, target, records, "max", scans=True)]
+
+
+@_gradient(
+    "_running_extreme_backward(Tensor grad, Tensor indices, int dim)",
+    lambda make: [(make(3, 4), make(3, 4).cummax(1)[1], 1)],
+)
+def _to_records(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
+    """Return the gradient of `cummax`'s or `cummin`'s input."""
+    return aten.zeros_like(grad).scatter_add(dim, indices, grad)
+
+
+@composite(
+    "cummaxmin_backward(Tensor grad, Tensor input, Tensor indices, int dim) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3, 4), x := make(3, 4), x.cummax(1)[1], 1)],
+)
+def cummaxmin_backward(grad: Tensor, input: Tensor, indices: Tensor, dim: int) -> Tensor:
+    """Return the gradient of `cummax`'s or `cummin`'s input, which has the shape of `grad`."""
+    return _to_records(grad, indices, dim)
 
 
 def _declare_running_extreme(name: str, ufunc: np.ufunc, word: str) -> None:
@@ -148,11 +221,11 @@ def _declare_running_extreme(name: str, ufunc: np.ufunc, word: str) -> None:
         return best.swapaxes(dim, -1), np.maximum.accumulate(records, -1).swapaxes(dim, -1)
 
     rule.__doc__ = f"Return the {word} element so far along `dim`, and its latest position."
-    op = primitive(f"{name}(Tensor self, int dim) -> {VALUES_AND_INDICES}", samples=along_one)(rule)
+    schema = f"{name}(Tensor self, int dim) -> {VALUES_AND_INDICES}"
+    op = primitive(schema, samples=along_one, numpy_cost=5)(rule)
     op.kernel(kernel)
-    op.derivative("self")(
-        lambda grad, self_spec, dim, result1: put_along(grad, self_spec, result1, dim, "add")
-    )
+    op.lowering(functools.partial(_lower_running_extreme, name.removeprefix("cum")))
+    op.derivative("self")(lambda grad, dim, result1: _to_records(grad, result1, dim))
 
 
 _declare_running_extreme("cummax", np.maximum, "largest")
@@ -168,13 +241,17 @@ def logcumsumexp(self: Spec, dim: int) -> Spec:
     return self.new()
 
 
-@logcumsumexp.kernel
-def _running_log_sum(self: np.ndarray, dim: int, result: Spec) -> np.ndarray:
-    if not self.ndim:
-        return self
-    if not result.dtype.is_complex:
-        return np.logaddexp.accumulate(self.astype(_carried_in(result.dtype)), dim)
-    return _complex_log_sum(self.astype(np.complex128).swapaxes(dim, 0)).swapaxes(dim, 0)
+@logcumsumexp.kernel_factory
+def _running_log_sum(result: Spec, self: Spec, dim: int) -> Any:
+    def on_numpy(rows: np.ndarray) -> list[np.ndarray]:
+        if not self.dtype.is_complex:
+            return [np.logaddexp.accumulate(rows.astype(_carried_in(self.dtype)), -1)]
+        return [_complex_log_sum(rows.astype(np.complex128).T).T]
+
+    is_native = self.dtype in (dtypes.float32, dtypes.float64, dtypes.bfloat16)
+    routine = Routine("row_scans", "log_sum") if is_native else None
+    kernel = row_kernel([result], self, dim, routine, on_numpy)
+    return lambda array, _: kernel(array)[0]
 
 
 def _larger_and_rest(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -197,8 +274,12 @@ def _complex_log_sum(terms: np.ndarray) -> np.ndarray:
     return total
 
 
-@logcumsumexp.derivative("self")
+@_gradient(
+    "_logcumsumexp_backward(Tensor grad, Tensor self, int dim, Tensor result)",
+    lambda make: [(make(*x.shape), x, dim, x.logcumsumexp(dim)) for x, dim in along_one(make)],
+)
 def _logcumsumexp_gradient(grad: Tensor, self: Tensor, dim: int, result: Tensor) -> Tensor:
+    """Return the gradient of `logcumsumexp`'s input."""
     # Each factor is the ratio of a running sum to the next, so for real inputs none can overflow.
     if self.numel() <= 1:
         return grad
@@ -206,3 +287,8 @@ def _logcumsumexp_gradient(grad: Tensor, self: Tensor, dim: int, result: Tensor)
     log_ratio = aten.where((before == after) & after.isinf(), 0, before - after)
     total = _carried_back(grad, log_ratio.exp().conj(), dim)
     return total * (self - result).exp().conj()
+
+
+logcumsumexp.derivative("self")(
+    lambda grad, self, dim, result: _logcumsumexp_gradient(grad, self, dim, result)
+)

@@ -1,4 +1,4 @@
-"""Distinct elements, membership, and positions in sorted sequences."""
+"""Membership, and positions in sorted sequences."""
 
 from __future__ import annotations
 
@@ -6,99 +6,62 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._compiler import loops
+from rushlight._compiler.loops import apply
 from rushlight._core import dtypes
 from rushlight._core.devices import CPU
-from rushlight._core.spec import Spec, wrap_dim
+from rushlight._core.overloads import aten
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
+from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.pointwise.common import integers
+from rushlight._ops.pointwise.family import assignments, spec_or_number
 from rushlight._ops.reductions.common import check_ordered, require_all, take_along
-from rushlight._ops.reductions.orders import comparable, first_in_order
+from rushlight._ops.reductions.orders import comparable
 
 # Testing the order of a sequence this short costs about as much as the call itself.
 _WORTH_CHECKING = 4096
-
-
-def _runs(array: np.ndarray, dim: int | None, sort: bool, inverse: bool, counts: bool) -> Any:
-    """Return the first of each run of equal items, the run of each item, and the runs' lengths."""
-    items, order = array.reshape(-1) if dim is None else np.moveaxis(array, dim, 0), None
-    size = len(items)
-    if sort and size and dim is not None:
-        order = np.lexsort(comparable(items).reshape(size, -1).T[::-1])
-    elif sort and inverse:
-        order = first_in_order(items, size)
-    elif sort and size:
-        items = np.sort(comparable(items)).astype(array.dtype, copy=False)
-    items = items if order is None else items[order]
-    starts, changes = np.empty(size, bool), items[1:] != items[:-1]
-    starts[:1], starts[1:] = (
-        True,
-        changes if dim is None else changes.any(tuple(range(1, items.ndim))),
-    )
-    runs, lengths = np.empty(0, np.int64), np.empty(0, np.int64)
-    if inverse:
-        runs = np.empty(size, np.int64)
-        runs[slice(None) if order is None else order] = starts.cumsum() - 1
-    if counts:
-        bounds = np.concatenate([starts.nonzero()[0], [size]])
-        lengths = bounds[1:] - bounds[:-1]
-    if dim is None:
-        return items[starts], runs.reshape(array.shape) if inverse else runs, lengths
-    return np.array(np.moveaxis(items[starts], 0, dim), order="C"), runs, lengths
-
-
-def _declare_distinct(name: str, arguments: str, variants: str = "") -> None:
-    names = [text.split()[1].partition("=")[0] for text in arguments.split(", ")]
-    consecutive = "consecutive" in name
-
-    def rule(self: Spec, *rest: Any) -> None:
-        check_ordered(self)
-        dim = dict(zip(names, rest)).get("dim")
-        if dim is not None and not self.ndim:
-            raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
-        if dim is not None and self.shape.count(0) > (not self.shape[wrap_dim(dim, self.ndim)]):
-            raise RuntimeError(f"0 sized dimensions other than dim {dim}: {list(self.shape)}")
-
-    def make_kernel(result: None, self: Spec, *rest: Any) -> Any:
-        given = dict(zip(names, rest))
-        options = given.get("dim"), not consecutive, given["return_inverse"], given["return_counts"]
-        return lambda array, *_: _runs(array, *options)
-
-    def samples(make: Any) -> list[tuple[Any, ...]]:
-        options = {"return_inverse": True, "return_counts": True} | (
-            {"dim": 0} if "dim" in names else {}
-        )
-        return [(integers(make, 6, 2, high=3), options)]
-
-    items = "first of each run of equal items" if consecutive else "distinct items in order"
-    rule.__doc__ = f"Return the {items}, and if asked, where each item went and how many did."
-    schema = f"{name}(Tensor self, {arguments}) -> (Tensor, Tensor, Tensor)"
-    op = primitive(schema, variants=variants, samples=samples, tags="dynamic_output_shape")(rule)
-    op.kernel_factory(make_kernel)
-
-
-_WANTED = "bool return_inverse=False, bool return_counts=False"
-_declare_distinct("_unique2", f"bool sorted=True, {_WANTED}", "function")
-_declare_distinct("unique_dim", f"int dim, bool sorted=True, {_WANTED}")
-_declare_distinct("unique_consecutive", f"{_WANTED}, int? dim=None")
-
+# Up to this many elements, comparing with each beats a search.
+_WORTH_SEARCHING = 24
 _MEMBERSHIP = "*, bool assume_unique=False, bool invert=False) -> Tensor"
 
 
-@primitive(
+def _number(value: Any, device: Any) -> Tensor:
+    return aten.full(
+        (), value, dtype=dtypes.float64 if isinstance(value, float) else None, device=device
+    )
+
+
+@fused(
     f"isin.Tensor_Tensor(Tensor elements, Tensor test_elements, {_MEMBERSHIP}",
     numbers="elements test_elements",
-    samples=lambda make: [(integers(make, 3, 4), integers(make, 2)), (integers(make, 4), 2)],
+    constant="elements test_elements",
+    samples=lambda make: [
+        (integers(make, 3, 4), integers(make, 2)),
+        (integers(make, 4), 2),
+        (integers(make, 4, high=60), integers(make, 30, high=60)),
+    ],
 )
-def isin(elements: Any, test_elements: Any, assume_unique: bool, invert: bool) -> Spec:
+def isin(elements: Any, test_elements: Any, assume_unique: bool, invert: bool) -> Tensor:
     """Return whether each of `elements` is among `test_elements`, or with `invert`, is not."""
     for operand in (elements, test_elements):
         dtype = dtypes.result_type([operand])
         if dtype is dtypes.bool or dtype.is_complex:
             raise RuntimeError(f"Unsupported input type {dtype}")
-    if type(elements) is Spec:
-        return elements.new(dtype=dtypes.bool)
-    return Spec((), dtypes.bool, getattr(test_elements, "device", CPU))
+    common = dtypes.result_type((elements, test_elements))
+    device = getattr(elements, "device", getattr(test_elements, "device", CPU))
+    elements, tests = (
+        x.to(common) if isinstance(x, Tensor) else _number(x, device).to(common)
+        for x in (elements, test_elements)
+    )
+    tests = tests.reshape(-1)
+    if len(tests) <= _WORTH_SEARCHING:
+        found = (elements == tests.view(len(tests), *[1] * elements.ndim)).any(0)
+    else:
+        tests = tests.sort(stable=True)[0]
+        places = search(tests, elements, False).clamp_max(len(tests) - 1)
+        found = aten._take(tests, (places,)) == elements
+    return ~found if invert else found
 
 
 def _caster(*specs: Any) -> Any:
@@ -107,16 +70,11 @@ def _caster(*specs: Any) -> Any:
     return lambda operand: comparable(np.asarray(operand).astype(common, copy=False))
 
 
-@isin.kernel_factory
-def _membership(result: Spec, elements: Any, tests: Any, assume_unique: bool, invert: bool) -> Any:
-    cast = _caster(elements, tests)
-    return lambda x, y, *_: np.asarray(np.isin(cast(x), cast(y), invert=invert), order="C")
-
-
 @primitive(
     "_search(Tensor sequence, Tensor values, bool right) -> Tensor",
     variants="",
     numbers="values",
+    numpy_cost=12,
     samples=lambda make: [(make(2, 5).sort()[0], make(2, 3), True)],
 )
 def search(sequence: Spec, values: Any, right: bool) -> Spec:
@@ -134,15 +92,44 @@ def search(sequence: Spec, values: Any, right: bool) -> Spec:
 @search.kernel_factory
 def _searcher(result: Spec, sequence: Spec, values: Any, right: bool) -> Any:
     cast = _caster(sequence, values)
-    return lambda rows, x, _: np.asarray(insertion_points(cast(rows), cast(x), right), order="C")
+    return lambda rows, x, _: np.asarray(_insertion_points(cast(rows), cast(x), right), order="C")
 
 
-def insertion_points(rows: np.ndarray, values: np.ndarray, right: bool) -> np.ndarray:
+@search.lowering
+def _lower_search(result: loops.Operand, sequence: loops.Operand, values: Any, right: bool) -> Any:
+    """Take every round of `_bisect`, so that all lanes keep in step."""
+    size, shape = sequence.shape[-1], result.shape
+    if not size:
+        return None
+    common = dtypes.result_type((sequence.spec, spec_or_number(values)))
+    compute, counter = (
+        dtypes.for_arithmetic(common),
+        dtypes.int32 if size < 1 << 30 else dtypes.int64,
+    )
+    value = loops.cast(loops.read(values, shape, common), compute)
+    *steps, step = sequence.spec.strides
+    rows = sequence.at((*steps, 0) if steps else (0,) * len(shape))._replace(
+        lookups=((size, step),)
+    )
+    is_nan = apply("ne", value, value)
+    low, high = loops.constant(0, counter), loops.constant(size, counter)
+    for _ in range(size.bit_length()):
+        middle = apply("shr", low + high, 1)
+        probe = loops.load(rows, loops.cast(apply("min", middle, size - 1), dtypes.int64))
+        probe = loops.cast(loops.cast(probe, common), compute)
+        passed = (apply("le" if right else "lt", probe, value) | is_nan) & apply("lt", low, high)
+        low, high = apply("where", passed, middle + 1, low), apply("where", passed, high, middle)
+    return assignments(result, low)
+
+
+def _insertion_points(rows: np.ndarray, values: np.ndarray, right: bool) -> np.ndarray:
     """Return where bisection ends for each value, in its own row or in the only one."""
     if rows.ndim > 1:
         return _bisect(rows, values, right)
     # NumPy probes other places, which makes a difference only if the row is not in order.
-    if len(rows) <= max(_WORTH_CHECKING, values.size) and np.count_nonzero(rows[1:] < rows[:-1]):
+    if len(rows) <= max(_WORTH_CHECKING, values.size) and np.count_nonzero(
+        ~(rows[:-1] <= rows[1:])
+    ):
         return _bisect(rows, values.reshape(-1), right).reshape(values.shape)
     return rows.searchsorted(values, "right" if right else "left")
 

@@ -8,7 +8,7 @@ from typing import Any
 from rushlight._core.overloads import aten
 from rushlight._core.spec import wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite
+from rushlight._ops.declare import fused
 from rushlight._ops.reductions.common import require_all, widened
 
 # For each way to reduce, its name in `scatter_reduce` and the value of an empty segment.
@@ -25,10 +25,11 @@ def _samples(make: Any) -> list[tuple[Any, ...]]:
     return [(make(6, 2), reduce, {"offsets": aten.arange(0, 7, 3)}) for reduce in _FOLDS]
 
 
-@composite(
+@fused(
     "segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None,"
     " Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor",
     samples=_samples,
+    expands_for_modes=True,
 )
 def segment_reduce(
     data: Tensor,

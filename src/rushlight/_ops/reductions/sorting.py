@@ -2,44 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from rushlight._core import dtypes
-from rushlight._core.kernels import conform
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
-from rushlight._ops.reductions.common import VALUES_AND_INDICES, along_one, put_along, whole
-from rushlight._ops.reductions.orders import sorting_order, take, top_order
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.reductions.common import VALUES_AND_INDICES, along_one, whole
+from rushlight._ops.reductions.orders import picking_kernel, sorting_kernel
 
-# Chooses positions in the last dimension.
-Finder = Callable[[np.ndarray], np.ndarray]
+# For a row this many times longer than what is wanted of it, PyTorch keeps a heap of the best.
+_WORTH_A_HEAP = 64
 
 
-def picking_kernel(result: Any, self: Spec, dim: int, find: Finder) -> Callable[..., Any]:
-    """Return the kernel that gives the values and indices which `find` chooses along `dim`."""
-    shape = result[0].shape
+def _picks(make: Any) -> list[tuple[Any, ...]]:
+    return [
+        (make(3), 1, make(3, 4).argmax(1), [3, 4], False),
+        (make(2, 4), 0, make(3, 4).topk(2, 0)[1], [3, 4], True),
+    ]
 
-    def along_last(rows: np.ndarray, *_: Any) -> Any:
-        indices = np.ascontiguousarray(find(rows))
-        return take(rows, indices).reshape(shape), indices.reshape(shape)
 
-    def along_any(array: np.ndarray, *_: Any) -> Any:
-        rows = array.swapaxes(dim, -1) if array.ndim else array.reshape(1)
-        indices = find(rows)
-        picked = [x.swapaxes(dim, -1).reshape(shape) for x in (take(rows, indices), indices)]
-        return conform(picked, result, (array,))
-
-    is_last = self.ndim and dim in (-1, self.ndim - 1)
-    return along_last if is_last and self.contiguous and result[0].contiguous else along_any
+@fused(
+    "value_selecting_reduction_backward(Tensor grad, int dim, Tensor indices, SymInt[] sizes,"
+    " bool keepdim) -> Tensor",
+    variants="",
+    samples=_picks,
+    expands_for_modes=True,
+)
+def _place_gradient(grad: Tensor, dim: int, indices: Tensor, sizes: Any, keepdim: bool) -> Tensor:
+    """Return zeros of shape `sizes`, with `grad` at the positions along `dim` that were picked."""
+    if sizes and not keepdim:
+        grad, indices = grad.unsqueeze(dim), indices.unsqueeze(dim)
+    return grad.new_zeros(sizes).scatter(dim, indices, grad)
 
 
 def to_picked_positions(grad: Tensor, self_spec: Spec, dim: int, result1: Tensor) -> Tensor:
-    return put_along(grad, self_spec, result1, dim)
+    return aten.value_selecting_reduction_backward(
+        grad, dim, result1, self_spec.shape, grad.ndim == self_spec.ndim
+    )
 
 
 def check_sortable(self: Spec, dim: int) -> int:
@@ -67,7 +68,7 @@ def sort(self: Spec, dim: int, descending: bool) -> tuple[Spec, Spec]:
 
 @sort.kernel_factory
 def _sorter(result: Any, self: Spec, dim: int, descending: bool) -> Any:
-    return picking_kernel(result, self, dim, lambda rows: sorting_order(rows, descending))
+    return sorting_kernel(result, self, dim, descending, False)
 
 
 sort.derivative("self")(to_picked_positions)
@@ -89,7 +90,7 @@ def sort_stable(self: Spec, stable: bool | None, dim: int, descending: bool) -> 
 
 @sort_stable.kernel_factory
 def _stable_sorter(result: Any, self: Spec, stable: bool, dim: int, descending: bool) -> Any:
-    return picking_kernel(result, self, dim, lambda rows: sorting_order(rows, descending, stable))
+    return sorting_kernel(result, self, dim, descending, bool(stable))
 
 
 sort_stable.derivative("self")(to_picked_positions)
@@ -113,7 +114,7 @@ def argsort_stable(self: Tensor, stable: bool, dim: int, descending: bool) -> Te
 @composite("msort(Tensor self) -> Tensor", samples=whole)
 def msort(self: Tensor) -> Tensor:
     """Return the elements in order along the first dimension."""
-    return aten.sort(self, dim=0, stable=not self.requires_grad)[0]  # Ties show only in gradients.
+    return sort.code.boxed(self, 0, False)[0]
 
 
 @primitive(
@@ -135,8 +136,9 @@ def topk(self: Spec, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Spe
 
 @topk.kernel_factory
 def _top(result: Any, self: Spec, k: int, dim: int, largest: bool, sorted: bool) -> Any:
-    count = k if self.ndim else 1
-    return picking_kernel(result, self, dim, lambda rows: top_order(rows, count, largest))
+    size, k = (self.shape[dim], k) if self.ndim else (1, 1)
+    name = "first_few" if k * _WORTH_A_HEAP <= size else "first_many"
+    return picking_kernel(result, self, dim, name, slice(k), k, largest)
 
 
 topk.derivative("self")(to_picked_positions)
