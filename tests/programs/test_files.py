@@ -6,6 +6,9 @@ import hashlib
 import io
 import os
 import pickle
+import subprocess
+import sys
+import threading
 import zipfile
 
 import pytest
@@ -50,6 +53,37 @@ def test_a_full_disk_leaves_the_previous_file(tmp_path):
     assert os.listdir(tmp_path) == ["model.pt"]
 
 
+KILLED = """
+import os, signal, sys, threading, time, torch
+def kill_once_written():
+    while not any(x.stat().st_size > 1 << 20 for x in os.scandir(sys.argv[1]) if x.name[0] == "."):
+        time.sleep(0.001)
+    os.kill(os.getpid(), signal.SIGKILL)
+threading.Thread(target=kill_once_written, daemon=True).start()
+torch.save([torch.zeros(1 << 20) for _ in range(200)], sys.argv[1] + "/model.pt")
+"""
+
+
+def test_a_save_that_is_killed_leaves_the_previous_file(tmp_path):
+    torch.save(torch.ones(3), tmp_path / "model.pt")
+    (tmp_path / "save.py").write_text(KILLED)
+    done = subprocess.run([sys.executable, "-m", "rushlight", tmp_path / "save.py", tmp_path])
+    (draft,) = tmp_path.glob(".model.pt.*")
+    assert done.returncode
+    assert torch.load(tmp_path / "model.pt").tolist() == [1, 1, 1]
+    draft.unlink()
+
+
+def test_replacing_a_large_file_leaves_nothing_open(tmp_path):
+    threads, descriptors = set(threading.enumerate()), len(os.listdir("/dev/fd"))
+    for value in (1, 2):
+        torch.save(torch.full((1 << 21,), value), tmp_path / "model.pt")
+    for thread in set(threading.enumerate()) - threads:
+        thread.join()
+    assert len(os.listdir("/dev/fd")) <= descriptors
+    assert torch.load(tmp_path / "model.pt").unique().tolist() == [2]
+
+
 def test_a_save_keeps_links_and_permissions_and_mapped_tensors(tmp_path):
     path, link = tmp_path / "model.pt", tmp_path / "latest.pt"
     torch.save(torch.ones(3), path)
@@ -69,6 +103,14 @@ def test_damage_deep_in_a_large_tensor_is_found(tmp_path, mmap):
     (tmp_path / "model.pt").write_bytes(content)
     with pytest.raises(RuntimeError, match="checksum of data/0"):
         torch.load(tmp_path / "model.pt", mmap=mmap)
+
+
+@pytest.mark.parametrize("count", [0, 1, 1 << 20, (1 << 20) + 1, 2_345_678])
+def test_tensors_that_are_read_in_pieces(tmp_path, count):
+    values = torch.arange(count, dtype=torch.int32)
+    torch.save(values, tmp_path / "values.pt")
+    assert torch.equal(torch.load(tmp_path / "values.pt"), values)
+    assert torch.equal(loaded(saved(values)), values)
 
 
 def test_no_flipped_bit_gives_wrong_values():

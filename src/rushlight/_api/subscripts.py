@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +12,19 @@ import numpy as np
 from rushlight._api.construction import tensor
 from rushlight._core import dtypes
 from rushlight._core.arguments import NUMBERS
+from rushlight._core.devices import CPU
+from rushlight._core.history import ViewLink, version_of
 from rushlight._core.overloads import aten
-from rushlight._core.state import local
-from rushlight._core.tensor import Tensor, method
+from rushlight._core.spec import Spec
+from rushlight._core.state import local, special
+from rushlight._core.tensor import Tensor, method, new
 from rushlight._ops.indexing.advanced import MASK_DTYPES, index, index_put_
 from rushlight._ops.shapes.slices import select, slice_of
 from rushlight._ops.shapes.views import unsqueeze
 
 _BASIC = frozenset({int, slice, bool, type(None), type(...)})
 _LONGEST_LIST_AS_TUPLE = 31
+_NO_ROWS: tuple[Any, int, int] = None, 0, 0
 
 
 def _items(key: Any) -> Sequence[Any]:
@@ -113,11 +118,36 @@ def _apply_basic(self: Tensor, key: Any) -> tuple[Tensor, tuple[Tensor | None, .
     return self, indices
 
 
+@functools.lru_cache(1024)
+def _row_of(spec: Spec) -> tuple[Any, int, int]:
+    """Return a row's spec, how many rows have values of their own, and the bytes between them."""
+    if not (spec.plain and spec.device is CPU and spec.ndim and spec.numel):
+        return _NO_ROWS
+    return select.body(spec, 0, 0).spec, spec.shape[0], spec.byte_strides[0]
+
+
 @method
 def __getitem__(self: Tensor, key: Any) -> Tensor:
     kind = type(key)
     if kind is int:
-        return select.code.boxed(self, 0, key)
+        # A dataset takes rows of constants, millions of times. This is `select` without its layers.
+        spec, count, row_bytes = _NO_ROWS if special else _row_of(self._spec)
+        if not 0 <= key < count or (storage := self._storage) is None:
+            return select.code.boxed(self, 0, key)
+        row, link = new(Tensor), new(ViewLink)
+        if (outer := self._node) is None:
+            link.base, link.tracked = self, local.grad_enabled
+            link.steps = None, select, (0, key), None
+        elif type(outer) is ViewLink and outer.node is outer.base._node is None:
+            link.base, link.tracked = outer.base, outer.tracked and local.grad_enabled
+            link.steps = outer.steps, select, (0, key), None
+        else:
+            return select.code.boxed(self, 0, key)
+        link.node = link.base_node = None
+        row._array, row._spec, row._node = self._array[key, ...], spec, link
+        row._storage, row._offset = storage, self._offset + key * row_bytes
+        row._version_counter = self._version_counter or version_of(self)
+        return row
     if kind is slice:
         return _sliced(self, 0, key)
     view, indices = _apply_basic(self, key)

@@ -77,8 +77,7 @@ def load(
     with _files.reading(f) as file:
         arguments = (file, lambda source: unpickler(source, **options), restorer(map_location))
         if _is_zipfile(file):
-            trusted = unpickler is not WeightsUnpickler or bool(get_safe_globals())
-            return _archive.read(*arguments, mapped=bool(mmap), trusted=trusted)
+            return _archive.read(*arguments, mapped=bool(mmap))
         if mmap:
             raise RuntimeError("mmap can only be used with files saved in the zip format")
         return _legacy.read(*arguments)

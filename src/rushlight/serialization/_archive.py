@@ -1,6 +1,6 @@
 """The zip format: a pickle, and each storage as an uncompressed member of its own.
 
-Checksums are computed on a second thread while the bytes are read or written.
+A second thread computes checksums while one writes, and several threads read and verify.
 """
 
 from __future__ import annotations
@@ -11,46 +11,27 @@ import struct
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 import numpy as np
 
 from rushlight._api.storages import TypedStorage, UntypedStorage
+from rushlight._api.threads import get_num_threads
 from rushlight._core import relocation
 from rushlight._core.storage import Storage
-from rushlight.serialization import _files, _pickles
+from rushlight.serialization import _checksums, _files, _pickles
 from rushlight.serialization._locations import Restore
 from rushlight.serialization._options import get_crc32_options, maps_shared
 
 ALIGNMENT = 64
 _CHUNK = 4 << 20
+_IN_CACHE = 256 << 10
+_MOST_READERS = 8
 _WORTH_A_THREAD = 256 << 10
 _HAS_DESCRIPTOR = 0x08  # The flag that says that a member's checksum follows its data.
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # Signature, and the lengths of name and extra field.
-
-
-class _Checksum:
-    """The CRC-32 of pieces of memory that are given in order, and then left unchanged."""
-
-    def __init__(self, pool: ThreadPoolExecutor) -> None:
-        self.pool, self.value = pool, 0
-        self.last: Future[None] | None = None
-
-    def add(self, piece: memoryview) -> None:
-        if self.last is None and piece.nbytes < _WORTH_A_THREAD:
-            self._update(piece)
-        else:
-            self.last = self.pool.submit(self._update, piece)
-
-    def _update(self, piece: memoryview) -> None:
-        self.value = zlib.crc32(piece, self.value)
-
-    def result(self) -> int:
-        if self.last is not None:
-            self.last.result()
-        return self.value
 
 
 def _write_member(
@@ -64,11 +45,10 @@ def _write_member(
     padding = -(stream.tell() + len(member.FileHeader(large)) + 4) % ALIGNMENT
     member.extra = struct.pack(f"<2sH{padding}x", b"FB", padding)
     stream.write(member.FileHeader(large))
-    checksum = _Checksum(pool)
-    if get_crc32_options():
-        checksum.add(data)
+    summed = data if get_crc32_options() else b""
+    pending = pool.submit(zlib.crc32, summed) if len(summed) >= _WORTH_A_THREAD else None
     stream.write(data)
-    member.CRC, member.extra = checksum.result(), b""
+    member.CRC, member.extra = pending.result() if pending else zlib.crc32(summed), b""
     sizes = (member.CRC, data.nbytes, data.nbytes)
     stream.write(struct.pack("<4sLQQ" if large else "<4sLLL", b"PK\x07\x08", *sizes))
     return member
@@ -111,8 +91,7 @@ class Reader:
             raise _corrupt(f"its members claim {claimed} bytes of a file of {self.end}")
         # A file that was saved without checksums has zeros in their place.
         self.verifies = get_crc32_options() and self.members["data.pkl"].CRC != 0
-        self.pool = ThreadPoolExecutor(1)
-        self.unverified: list[tuple[str, _Checksum]] = []
+        self.read_at = _files.positional_reader(file)
         self.mapping: mmap.mmap | None = None
 
     def map(self) -> None:
@@ -122,36 +101,58 @@ class Reader:
             self.mapping = mmap.mmap(file.fileno(), self.end, access=access)
 
     def record(self, name: str) -> bytes:
-        """Return a member that is verified before anything uses it."""
-        content = self.storage(name, self.members[name].file_size).bytes().tobytes()
-        self.verify()
-        return content
+        """Return a member's verified bytes."""
+        return (
+            self.storage(name, self.members[name].file_size, self.storages([name]))
+            .bytes()
+            .tobytes()
+        )
 
-    def storage(self, name: str, nbytes: int) -> Storage:
-        """Return a member, which must have `nbytes`. Call `verify` before trusting it."""
+    def storage(self, name: str, nbytes: int, ready: dict[str, Storage]) -> Storage:
+        """Return a member, which must have `nbytes`, from those that are `ready` or the file."""
         member = self.members.get(name)
         if member is None or member.file_size != nbytes:
             found = "is missing" if member is None else f"has {member.file_size}"
             raise _corrupt(f"{name} should have {nbytes} bytes and {found}")
-        if member.compress_type != zipfile.ZIP_STORED:
-            return self._inflate(member)
-        start, checksum = self._start_of(member), _Checksum(self.pool)
-        mapped = self.mapping is not None and start % ALIGNMENT == 0
-        if mapped:
-            array = np.ndarray(nbytes, np.uint8, self.mapping, start)
-            storage = Storage.borrowing(array, nbytes) if maps_shared() else Storage(array, nbytes)
-        else:
-            storage = relocation.new_storage(nbytes)
-            self.file.seek(start)
-        memory = memoryview(storage.buffer)
-        for at in range(0, nbytes, _CHUNK):
-            if not mapped:
-                _files.read_into(self.file, memory[at : at + _CHUNK])
+        return ready[name] if name in ready else self._inflate(member)
+
+    def storages(self, names: Sequence[str]) -> dict[str, Storage]:
+        """Read and verify members that are not compressed. Threads share the work by pieces."""
+        names = [name for name in names if self.members[name].compress_type == zipfile.ZIP_STORED]
+        storages, pieces = {}, []
+        for name in names:
+            start, nbytes = self._start_of(self.members[name]), self.members[name].file_size
+            mapped = self.mapping is not None and start % ALIGNMENT == 0
+            storages[name] = self._view(start, nbytes) if mapped else relocation.new_storage(nbytes)
+            memory = memoryview(storages[name].buffer)
+            for at in range(0, nbytes, _CHUNK):
+                pieces.append((name, memory[at : at + _CHUNK], None if mapped else start + at))
+        sums: dict[str, list[tuple[int, int]]] = {name: [] for name in names}
+        with ThreadPoolExecutor(min(get_num_threads(), _MOST_READERS)) as pool:
+            pending = [
+                pool.submit(self._fill, memory, at) if len(memory) >= _WORTH_A_THREAD else None
+                for _, memory, at in pieces
+            ]
+            for (name, memory, at), done in zip(pieces, pending):
+                sums[name].append((done.result() if done else self._fill(memory, at), len(memory)))
+        for name in names if self.verifies else ():
+            if _checksums.joined(sums[name]) != self.members[name].CRC:
+                raise _corrupt(f"the checksum of {name} does not match its contents")
+        return storages
+
+    def _view(self, start: int, nbytes: int) -> Storage:
+        array = np.ndarray(nbytes, np.uint8, self.mapping, start)
+        return Storage.borrowing(array, nbytes) if maps_shared() else Storage(array, nbytes)
+
+    def _fill(self, memory: memoryview, start: int | None) -> int:
+        """Read `memory` from `start`, unless it is mapped, and return its checksum."""
+        checksum = 0
+        for at in range(0, len(memory), _IN_CACHE):
+            if start is not None:
+                self.read_at(memory[at : at + _IN_CACHE], start + at)
             if self.verifies:
-                checksum.add(memory[at : at + _CHUNK])
-        if self.verifies:
-            self.unverified.append((name, checksum))
-        return storage
+                checksum = zlib.crc32(memory[at : at + _IN_CACHE], checksum)
+        return checksum
 
     def _start_of(self, member: zipfile.ZipInfo) -> int:
         if 0 <= member.header_offset <= self.end - _LOCAL_HEADER.size:
@@ -176,39 +177,25 @@ class Reader:
             raise _corrupt(f"{member.filename} has {len(content)} bytes, not {member.file_size}")
         return Storage(np.frombuffer(content, np.uint8), len(content))
 
-    def verify(self) -> None:
-        """Wait for the checksums of all that has been read."""
-        for name, checksum in self.unverified:
-            if checksum.result() != self.members[name].CRC:
-                raise _corrupt(f"the checksum of {name} does not match its contents")
-        self.unverified.clear()
 
-
-def read(
-    file: IO[bytes], unpickler: Callable[..., Any], restore: Restore, mapped: bool, trusted: bool
-) -> Any:
-    """Return the saved object. A `trusted` pickle runs code, which may write to what it gets."""
+def read(file: IO[bytes], unpickler: Callable[..., Any], restore: Restore, mapped: bool) -> Any:
+    """Return the saved object. All bytes are verified before its pickle sees any."""
     archive = Reader(file)
+    order = archive.record("byteorder") if "byteorder" in archive.members else b"little"
+    source = unpickler(io.BytesIO(archive.record("data.pkl")))
+    if mapped:
+        archive.map()
+    ready = archive.storages([name for name in archive.members if name.startswith("data/")])
     loaded: dict[str, UntypedStorage] = {}
 
     def fetch(reference: Any) -> TypedStorage:
         dtype, key, location, nbytes = _pickles.describe(reference)
         if key not in loaded:
-            storage = UntypedStorage._wrap(archive.storage(f"data/{key}", nbytes))
-            if trusted or swapped:
-                archive.verify()
-            if swapped:
+            storage = UntypedStorage._wrap(archive.storage(f"data/{key}", nbytes, ready))
+            if order != sys.byteorder.encode():
                 storage.byteswap(dtype)
             loaded[key] = restore(storage, location).untyped()
         return TypedStorage(wrap_storage=loaded[key], dtype=dtype)
 
-    with archive.pool:
-        order = archive.record("byteorder") if "byteorder" in archive.members else b"little"
-        swapped = order != sys.byteorder.encode()
-        source = unpickler(io.BytesIO(archive.record("data.pkl")))
-        if mapped:
-            archive.map()
-        source.fetch = fetch
-        result = source.load()
-        archive.verify()
-    return result
+    source.fetch = fetch
+    return source.load()

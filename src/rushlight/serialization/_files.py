@@ -8,8 +8,11 @@ import io
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from typing import IO, Any
+
+_LARGE_BYTES = 8 << 20
 
 
 def is_path(f: Any) -> bool:
@@ -45,11 +48,32 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
             if os.path.exists(path):
                 shutil.copymode(path, draft)
             yield file
-        os.replace(draft, path)
+        with _freed_in_background(path):
+            os.replace(draft, path)
     except BaseException:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
         raise
+
+
+@contextlib.contextmanager
+def _freed_in_background(path: str) -> Iterator[None]:
+    """Hold a large file open while the block replaces it, so that another thread frees its space.
+
+    Freeing takes half as long as writing. Windows cannot replace an open file.
+    """
+    is_large = os.access(path, os.R_OK) and os.path.getsize(path) > _LARGE_BYTES
+    if not is_large or os.name != "posix":
+        yield
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield
+    finally:
+        try:
+            threading.Thread(target=os.close, args=(descriptor,)).start()
+        except RuntimeError:  # No thread starts while the interpreter exits.
+            os.close(descriptor)
 
 
 def reading(f: Any) -> contextlib.AbstractContextManager[IO[bytes]]:
@@ -82,6 +106,21 @@ def read_into(file: Any, target: memoryview) -> None:
         if not count:
             raise RuntimeError(f"the checkpoint is truncated: {target.nbytes} bytes are missing")
         target = target[count:]
+
+
+def positional_reader(file: IO[bytes]) -> Callable[[memoryview, int], None]:
+    """Return a function that fills memory from a position, which threads may call at once."""
+    is_plain = type(file) is io.BufferedReader and type(file.raw) is io.FileIO
+    lock = threading.Lock()
+
+    def read_at(target: memoryview, start: int) -> None:
+        count = os.preadv(file.fileno(), [target], start) if is_plain and os.name == "posix" else 0
+        if count < target.nbytes:
+            with lock:
+                file.seek(start + count)
+                read_into(file, target[count:])
+
+    return read_at
 
 
 class Counted:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 
 import rushlight
 from rushlight._core import dtypes
+from rushlight._core.history import ViewLink
 from rushlight._core.state import open_recordings, special
 from rushlight._core.tensor import Tensor, wrap
 
 Handlers = dict[Any, Callable[..., Any]]
+np_str_obj_array_pattern = re.compile("[SaUO]")  # For the collate functions of libraries.
 _NOT_NUMBERS = "SUO"  # NumPy's kinds for text and objects.
 
 
@@ -77,19 +80,30 @@ def collate(batch: Any, *, collate_fn_map: Handlers | None = None) -> Any:
     )
 
 
-def _are_plain_and_alike(batch: Any) -> bool:
+def _alike_arrays(batch: Any) -> list[np.ndarray]:
+    """Return the arrays of the samples that are plain, constant, and laid out like the first."""
     if special or open_recordings or set(map(type, batch)) != {Tensor}:
-        return False
+        return []
     spec = batch[0]._spec
-    is_plain = spec.plain and spec.contiguous and not (spec.conj or spec.neg) and batch[0].is_cpu
-    return is_plain and all(x._spec is spec and not x.requires_grad for x in batch)
+    if not (spec.plain and spec.contiguous and batch[0].is_cpu) or spec.conj or spec.neg:
+        return []
+    return [
+        x._array
+        for x in batch
+        if x._spec is spec
+        # Rows of a dataset are views, for which `requires_grad` would take two calls.
+        and (
+            (link := x._node) is None
+            or (type(link) is ViewLink and link.node is link.base._node is None)
+        )
+    ]
 
 
 def collate_tensor_fn(batch: Any, *, collate_fn_map: Handlers | None = None) -> Tensor:
-    if not _are_plain_and_alike(batch):
-        return rushlight.stack(list(batch))
     # An operator checks each of its operands, which costs more than copying a small sample.
-    values = np.array([sample._array for sample in batch])
+    if len(arrays := _alike_arrays(batch)) < len(batch):
+        return rushlight.stack(list(batch))
+    values = np.array(arrays)
     return wrap(values, batch[0]._spec.new(values.shape))
 
 
