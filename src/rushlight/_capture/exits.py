@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +12,11 @@ from rushlight._capture.paths import Step
 from rushlight._capture.replay import replay
 from rushlight._capture.segment import Segment, picker
 from rushlight._capture.tree import Tree
+from rushlight._core.sizes import Equation
 from rushlight._core.state import local
 
 _MAX_LIVE_SETS = 16
+_MAX_RANGES = 8
 
 
 def _reference_counts(tensors: Sequence[Any], pick: Any) -> Any:
@@ -33,45 +36,55 @@ class Exits:
         self.deferred = [at for x in calls for at in range(x.size - len(x.new_specs), x.size)]
         self.pick, self.calls = picker(self.deferred), len(calls)
         self.visits: dict[bytes, int] = {}
-        self.segments: dict[bytes, Segment | None] = {}
+        # If sizes vary, each of several may serve a range of them. None is a failed attempt.
+        self.segments: dict[bytes, list[Segment | None]] = {}
 
-    def _compile(self, tree: Tree, step: Step, alive: bytes) -> Segment | None:
+    def _find(self, tree: Tree, step: Step, alive: bytes, scalars: list[Any]) -> Segment | None:
+        segments = self.segments.get(alive, ())
+        for segment in segments:
+            if not step.has_sizes or (segment := segment and segment.at(scalars)):
+                return segment
+        if len(segments) >= _MAX_RANGES:
+            return None
         if alive not in self.visits and len(self.visits) >= _MAX_LIVE_SETS:
             return None
         self.visits[alive] = self.visits.get(alive, 0) + 1
         if self.visits[alive] < tree.visits_to_compile:
             return None
-        segment = None
-        with compiling():
-            shadow = tree.shadow_at(step)
+        segment = self._compile(tree, step, alive, scalars)
+        self.segments.setdefault(alive, []).append(segment)
+        self.visits[alive] = 0
+        return segment.at(scalars) if segment and step.has_sizes else segment
+
+    def _compile(self, tree: Tree, step: Step, alive: bytes, scalars: list[Any]) -> Segment | None:
+        tree.programs += 1
+        for passed in step.path():
+            passed.recurs = True
+        # An equation here is a coincidence of these sizes, so a later call tries again.
+        with compiling(), contextlib.suppress(Equation):
+            shadow = tree.shadow_at(step, step.pins, scalars)
             live = [at for at, is_alive in zip(self.deferred, alive) if is_alive]
             # The wrappers of transforms exist only in Python.
             if all(shadow.tensors[at]._spec.plain for at in live):
-                segment = Segment(shadow, live)
-        tree.programs += 1
-        self.segments[alive] = segment
-        return segment
+                return Segment(shadow, live)
+        return None
 
-    def run(
-        self, tree: Tree, step: Step, tensors: list[Any], floats: Sequence[float]
-    ) -> Segment | None:
+    def run(self, tree: Tree, step: Step, tensors: list[Any], scalars: list[Any]) -> Segment | None:
         """Do the deferred work, and return the native program that did it, if any."""
         tree.calls += self.calls
         alive = bytes(map(_is_held, _reference_counts(tensors, self.pick)))
         try:
-            segment = (
-                self.segments[alive] if alive in self.segments else self._compile(tree, step, alive)
-            )
+            segment = self._find(tree, step, alive, scalars)
         except BaseException:  # Ctrl-C while compiling must leave the tensors whole.
-            replay(step.path(), tensors, floats)
+            replay(step.path(), tensors, scalars)
             raise
         if segment is None or not segment.accepts(tensors):
             tree.eager_runs += 1
             # While the first paths are being learned, kernels for single calls would be wasted.
-            replay(step.path(), tensors, floats, warming=tree.eager_runs <= 4)
+            replay(step.path(), tensors, scalars, warming=tree.eager_runs <= 4)
             return None
         timed = segment if local.profiler is None else local.profiler.timed(segment)
-        outputs = timed.compute(tensors, floats)
-        segment.bind(tensors, outputs, floats)
+        outputs = timed.compute(tensors, scalars)
+        segment.bind(tensors, outputs, scalars)
         tree.native_runs += 1
         return segment

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
+import itertools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,13 +18,15 @@ from rushlight._compiler.graph import Graph
 from rushlight._compiler.program import Program
 from rushlight._core import symbolic
 from rushlight._core.arguments import NUMBERS, tensors_in
+from rushlight._core.sizes import VARYING, Equation
 from rushlight._core.source import as_tuple, define
-from rushlight._core.spec import Spec
+from rushlight._core.spec import Spec, at_sizes
 from rushlight._core.storage import allocate
 from rushlight._core.symbolic import NeedsValue
 from rushlight._core.tensor import Tensor, new
 
 Function = Callable[..., Any]
+_MAX_RANGES = 8  # Of sizes, each with a program.
 
 
 class CompileWarning(RuntimeWarning):
@@ -44,6 +48,15 @@ def compiling() -> Iterator[None]:
             gc.enable()
 
 
+class _Varying(NamedTuple):
+    """How a call's sizes vary. `templates` has the nesting of its arguments, and a symbolic spec or
+    size in place of each that varies."""
+
+    sizes: Sequence[int]
+    templates: Sequence[Any]
+    pins: dict[int, Any]
+
+
 class _Trace:
     """One run of a function on stand-ins. Arguments are `a0`, `a1`, ... in the source made here."""
 
@@ -51,14 +64,24 @@ class _Trace:
         self,
         function: Function,
         args: Sequence[Any],
+        varying: _Varying | None,
         symbolic_floats: bool,
         tests_failures: bool = False,
     ) -> None:
         self.tracer, self.symbolic_floats = Tracer(tests_failures), symbolic_floats
         self.inputs: dict[str, Tensor] = {}
-        self.floats: list[str] = []
+        self.scalars: list[str] = []
         self.constants: dict[str, Any] = {}
-        stand_ins = [self._stand_in(arg, f"a{at}") for at, arg in enumerate(args)]
+        templates: Any = itertools.repeat(None)
+        if varying is not None:
+            for at, size in enumerate(varying.sizes):
+                self.scalars.append(f"sizes[{at}]")
+                self.tracer.add_size(size or VARYING.start, varying.pins)  # 0 is for one not used.
+            templates = varying.templates
+            function = functools.partial(function, tuple(self.tracer.scalars))
+        stand_ins = [
+            self._stand_in(x, f"a{at}", y) for at, (x, y) in enumerate(zip(args, templates))
+        ]
         with self.tracer.active(grad_enabled=False):
             self.result = function(*stand_ins)
         names = {tensor: name for name, tensor in self.inputs.items()}
@@ -67,15 +90,17 @@ class _Trace:
         self.outputs += [] if self.tracer.failed is None else [self.tracer.failed]
         self.graph = self.tracer.finish([storage_of(tensor) for tensor in self.outputs])
 
-    def _stand_in(self, arg: Any, name: str) -> Any:
+    def _stand_in(self, arg: Any, name: str, template: Any) -> Any:
         if isinstance(arg, Tensor):
-            return self.inputs.setdefault(
-                name, self.tracer.add_input(arg._spec.replace(plain=True))
-            )
+            spec = arg._spec.replace(plain=True) if template is None else template
+            return self.inputs.setdefault(name, self.tracer.add_input(spec))
         if type(arg) is tuple and not all(type(item) is int for item in arg):
-            return tuple([self._stand_in(item, f"{name}[{at}]") for at, item in enumerate(arg)])
+            pairs = enumerate(zip(arg, template or itertools.repeat(None)))
+            return tuple([self._stand_in(x, f"{name}[{at}]", y) for at, (x, y) in pairs])
+        if template is not None:
+            return at_sizes(template, self.tracer.scalars)
         if isinstance(arg, float) and self.symbolic_floats:
-            self.floats.append(name)
+            self.scalars.append(name)
             return self.tracer.add_float(float(arg))
         if isinstance(arg, NUMBERS):
             self.constants[name] = arg
@@ -88,15 +113,12 @@ def _checks_can_come_late(graph: Graph) -> bool:
     return not (computed and graph.written)
 
 
-def compile_call(function: Function, args: Sequence[Any], otherwise: Function, label: str) -> Any:
-    """Return a native version of `function` for arguments like `args`, or None if there is none.
-
-    The function returns new tensors or its own arguments. The caller must match the tensors' specs
-    and the other arguments' types; calls that differ in numbers or aliasing go to `otherwise`.
-    """
+def _compile(
+    function: Function, args: Sequence[Any], varying: _Varying | None = None
+) -> tuple[_Trace, Program] | None:
     for symbolic_floats in (True, False):
         try:
-            trace = _Trace(function, args, symbolic_floats)
+            trace = _Trace(function, args, varying, symbolic_floats)
             nodes = trace.graph.nodes
             if (
                 any(x.is_check for x in nodes)
@@ -104,7 +126,7 @@ def compile_call(function: Function, args: Sequence[Any], otherwise: Function, l
                 and not any(x.is_random for x in nodes)
             ):
                 # Lookups are safe with any index, so a call without effects can be checked last.
-                trace = _Trace(function, args, symbolic_floats, tests_failures=True)
+                trace = _Trace(function, args, varying, symbolic_floats, tests_failures=True)
         except NeedsValue:
             continue
         except Exception:
@@ -113,14 +135,55 @@ def compile_call(function: Function, args: Sequence[Any], otherwise: Function, l
             return None
         with compiling():
             program = Program(trace.graph, [tensor._spec for tensor in trace.outputs])
-            if not all(map(callable, program.stretches)):
-                return _Source(trace, program, otherwise).define(len(args), label)
+            return None if program.is_all_python else (trace, program)
         break
     return None
 
 
+def compile_call(function: Function, args: Sequence[Any], otherwise: Function, label: str) -> Any:
+    """Return a native version of `function` for arguments like `args`, or None if there is none.
+
+    The function returns new tensors or its own arguments. The caller must match the tensors' specs
+    and the other arguments' types; calls that differ in numbers or aliasing go to `otherwise`.
+    """
+    compiled = _compile(function, args)
+    return compiled and _Source(*compiled, otherwise).define(len(args), label)
+
+
+class SizedCall:
+    """Like `compile_call`, for a `function(sizes, *args)` whose arguments follow `templates`."""
+
+    def __init__(self, function: Function, templates: Sequence[Any], label: str) -> None:
+        self.function, self.templates, self.label = function, templates, label
+        self.ranges: list[tuple[Program, Function]] = []
+        self.attempts = 0
+
+    def at(self, sizes: tuple[int, ...], args: Sequence[Any], otherwise: Function) -> Any:
+        """Return a native function of the arguments alone, or None if there is none."""
+        known = [size or VARYING.start for size in sizes]
+        for program, native in self.ranges:
+            if sized := program.at(known):
+                return functools.partial(native, sized, sizes, otherwise)
+        if self.attempts >= _MAX_RANGES:
+            return None
+        self.attempts += 1
+        varying = _Varying(sizes, self.templates, {})
+        while True:
+            try:
+                compiled = _compile(self.function, args, varying)
+                break
+            except Equation as equation:
+                varying = varying._replace(pins=equation.added_to(varying.pins, known))
+        # The message of a check would have formulas in place of sizes.
+        if compiled is None or any(node.is_check for node in compiled[0].graph.nodes):
+            self.attempts = _MAX_RANGES
+            return None
+        self.ranges.append((compiled[1], _Source(*compiled, None).define(len(args), self.label)))
+        return self.at(sizes, args, otherwise)
+
+
 class _Source:
-    def __init__(self, trace: _Trace, program: Program, otherwise: Function) -> None:
+    def __init__(self, trace: _Trace, program: Program, otherwise: Function | None) -> None:
         self.trace, self.program = trace, program
         self.namespace: dict[str, Any] = {
             "new": new, "Tensor": Tensor, "empty": np.empty, "allocate": allocate,
@@ -149,9 +212,14 @@ class _Source:
         for at, tensor in enumerate(outputs):
             name = f"result{at}"
             lines += [f"{name} = new(Tensor)", f"{name}._array = out{at}", f"{name}._offset = 0"]
-            lines += [f"{name}._spec = {self._name(tensor._spec)}"]
+            spec = (
+                f"program.output_specs[{at}]" if tensor._spec.varies else self._name(tensor._spec)
+            )
+            lines += [f"{name}._spec = {spec}"]
             lines += [f"{name}._node = {name}._storage = {name}._version_counter = None"]
         lines.append(f"return {self._result(self.trace.result)}")
+        if self.trace.graph.sizes:
+            parameters = f"program, sizes, otherwise, {parameters}"
         return define("native", parameters, lines, self.namespace, f"{label} native")
 
     def _conditions(self) -> list[str]:
@@ -164,7 +232,7 @@ class _Source:
         ]
         if trace.tracer.guards:
             conditions.append(
-                f"guards_hold({self._name(trace.tracer.guards)}, {as_tuple(trace.floats)})"
+                f"guards_hold({self._name(trace.tracer.guards)}, {as_tuple(trace.scalars)})"
             )
         written = [name for name, x in trace.inputs.items() if x._storage in trace.tracer.written]
         if written:
@@ -188,12 +256,12 @@ class _Source:
         outputs = [f"out{at}" for at in range(len(trace.outputs))]
         if not program.is_one_call:
             return [
-                f"[{', '.join(outputs)}] = program({as_tuple(inputs)}, {as_tuple(trace.floats)})"
+                f"[{', '.join(outputs)}] = program({as_tuple(inputs)}, {as_tuple(trace.scalars)})"
             ]
         floats = [
-            trace.floats[x.key]
+            trace.scalars[x.key]
             if type(x.key) is int
-            else f"{self._name(x.evaluate)}({as_tuple(trace.floats)})"
+            else f"{self._name(x.evaluate)}({as_tuple(trace.scalars)})"
             for x in program.numbers
         ]
         table = self._name(program.stretches[0])

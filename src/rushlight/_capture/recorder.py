@@ -6,14 +6,13 @@ cannot be deferred flushes the recording and runs at once, so no program changes
 
 from __future__ import annotations
 
-import itertools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._capture.exits import Exits
-from rushlight._capture.paths import FloatSlot, Role, Slot, Step, fill
-from rushlight._capture.shadow import NeedsOperand
+from rushlight._capture.learning import FLUSH_FIRST, find_call, find_input
+from rushlight._capture.paths import Role, Slot, Step, fill
 from rushlight._capture.tree import Tree
 from rushlight._core import plans
 from rushlight._core.arguments import map_tensors, tensors_in
@@ -22,14 +21,13 @@ from rushlight._core.dispatch import dispatch
 from rushlight._core.history import ViewLink
 from rushlight._core.node import AccumulateGrad
 from rushlight._core.operator import Kind, Operator
+from rushlight._core.spec import Spec
 from rushlight._core.state import Deferred, NotDeferred, local, open_recordings
 from rushlight._core.symbolic import guards_hold
 from rushlight._core.tensor import Tensor, new
 
 MAX_TENSORS = 40_000  # In one recording.
-_MAX_FLOAT_VARIANTS = 8
 _MAX_SNAPSHOT_BYTES = 4 << 20
-_FLUSH_FIRST = "it checks values that are not yet known"
 _PASSING = "the size of an operand keeps changing"
 _BUSY = Step()  # Where a recording is while it is being flushed.
 _CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
@@ -37,7 +35,8 @@ _CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
 
 class Recording(Deferred):
     __slots__ = (
-        "context", "floats", "in_flight", "lock", "on_flush", "outer", "slots", "step", "tree",
+        "context", "in_flight", "lock", "on_flush", "outer", "scalars", "slots", "specs", "step",
+        "tree",
     )  # fmt: skip
 
     def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
@@ -47,7 +46,8 @@ class Recording(Deferred):
         # Inputs and deferred tensors, in order. A flush replaces this, which is how a thread that
         # is in the middle of a call notices that another has flushed.
         self.slots: dict[Tensor, int] = {}
-        self.floats: list[float] = []
+        self.scalars: list[Any] = []  # The numbers that change between calls, in order.
+        self.specs: dict[Spec, Spec] = {}
         self.context: tuple[Any, ...] = ()  # The transforms, whose work a replay skips too.
         self.in_flight: Sequence[Any] = ()
         self.lock = threading.RLock()
@@ -69,25 +69,28 @@ class Recording(Deferred):
             key, role = (tensor._spec,), _LEAF
         else:
             key, role = (tensor._spec, None), _OPAQUE
-        at = self.step
-        step = at.next.get(key) or self._new_input(at, key, tensor._spec, role)
+        step = self.step.next.get(key) or self._other_input(slots, key, tensor._spec, role)
         if step is None or self.slots is not slots:
             return 0
         self.step = step
         slots[tensor] = step.size
         return step.size
 
-    def _new_input(self, parent: Step, key: Any, spec: Any, role: Role) -> Step | None:
-        if parent is _BUSY or not spec.plain or spec.device is not CPU:
-            return None
-        if not self.tree.accepts_input(parent, spec):
-            return None
-        step = Step(parent)
-        step.size, step.new_specs, step.role = parent.size + 1, (spec,), role
-        step.context = self.context
-        step.requires_grad |= (role is not _CONSTANT) << step.size
-        self.tree.learned += 1
-        return parent.next.setdefault(key, step)
+    def _other_input(self, slots: Any, key: Any, spec: Spec, role: Role) -> Step | None:
+        with self.lock:
+            at = self.step
+            if at is _BUSY or self.slots is not slots or not spec.plain or spec.device is not CPU:
+                return None
+            found = find_input(self.tree, at, key, spec, role, self.scalars, self._spec_now)
+            if found is None:
+                return None
+            found[0].context = self.context
+            self.scalars += found[1]
+            return found[0]
+
+    def _spec_now(self, spec: Spec) -> Spec:
+        """Return what a spec that varies is in this recording."""
+        return self.specs.get(spec) or self.specs.setdefault(spec, spec.at(self.scalars))
 
     def enter_context(self, transforms: tuple[Any, ...]) -> None:
         self.context = transforms
@@ -120,7 +123,10 @@ class Recording(Deferred):
         self, op: Operator, args: tuple[Any, ...], step: Step | None = None, slots: Any = None
     ) -> Any:
         """Defer a call if possible, or else make it now. `step` is its place, if that is known."""
-        result = self.defer(op, args) if step is None else self._follow(step, slots, op, args)
+        if step is None or (step.guards and not guards_hold(step.guards, self.scalars)):
+            result = self.defer(op, args)
+        else:
+            result = self._follow(step, slots, op, args)
         if type(result) is not NotDeferred:
             return result
         if op.kind is Kind.COMPOSITE and not local.transforms and result.reason is not _PASSING:
@@ -134,21 +140,24 @@ class Recording(Deferred):
         """Add a call to the recording, and return its results, or a `NotDeferred`."""
         slots = self.slots
         key = op.code.step_key(self, slots, *args)
-        step, floats = self.step.next.get(key), ()
-        if step is None:
+        step, scalars = self.step.next.get(key), ()
+        if step is None or (step.guards and not guards_hold(step.guards, self.scalars)):
+            step = None
             if len(slots) > MAX_TENSORS:
                 self.flush("the recording is full")
             with self.lock:
                 outside = [tensor for tensor in tensors_in(args) if tensor not in slots]
                 if self.slots is slots and not outside:
-                    step, floats = self._find_or_learn(key, slots, op, args)
+                    step, scalars = find_call(
+                        self.tree, self.step, key, op, args, slots, self.scalars
+                    )
             if self.slots is not slots:
                 return self.defer(op, args, snapshots)
             if step is None:
                 return self._defer_with_outside(op, args, outside, snapshots)
         if snapshots and step.shares:
             return NotDeferred("NumPy shares the memory of an operand")
-        return self._follow(step, slots, op, args, floats)
+        return self._follow(step, slots, op, args, scalars)
 
     def _defer_with_outside(
         self, op: Operator, args: tuple[Any, ...], outside: list[Tensor], snapshots: bool
@@ -175,93 +184,48 @@ class Recording(Deferred):
             copies = {tensor: tensor.clone() for tensor in outside}
         return self.defer(op, map_tensors(lambda x: copies.get(x, x), args), snapshots=True)
 
-    def _find_or_learn(
-        self, key: Any, slots: Any, op: Operator, args: tuple[Any, ...]
-    ) -> tuple[Step, Any]:
-        """Return the step for a call that is new here, and the floats that are its arguments."""
-        at, floats = self.step, _floats_in(op, args)
-        if not floats and not self.tree.accepts_call(at, key):
-            return _refusal(at, "its arguments keep changing"), ()
-        if floats:
-            variants = at.next.setdefault(op.code.step_key_without_floats(self, slots, *args), [])
-            known = (*self.floats, *floats)
-            for step in variants:
-                if step.floats and guards_hold(step.guards, known):
-                    return step, floats
-            if len(variants) >= _MAX_FLOAT_VARIANTS:
-                return _refusal(at, "a float that it needs the value of keeps changing"), ()
-            # After one float has changed, so has any that the earlier paths did not have.
-            changes = variants or (self.floats and not self.tree.constants.issuperset(floats))
-            if changes and (step := self._learn(at, slots, op, args, floats)).at_once is None:
-                variants.append(step)
-                return step, floats
-            self.tree.constants.update(floats)
-        step = at.next[key] = self._learn(at, slots, op, args, ())
-        if floats:
-            variants.append(step)
-        return step, ()
-
-    def _learn(
-        self, at: Step, slots: Any, op: Operator, args: tuple[Any, ...], floats: Sequence[float]
-    ) -> Step:
-        step, numbers = Step(at, op), itertools.count(len(self.floats))
-        step.grad_enabled, step.context, step.floats = (
-            local.grad_enabled,
-            local.transforms,
-            tuple(floats),
-        )
-        step.args = map_tensors(lambda tensor: Slot(slots[tensor]), args)
-        if floats:
-            step.args = _map_floats(op, step.args, lambda _: FloatSlot(next(numbers)))
-        self.tree.learned += 1
-        try:
-            shadow = self.tree.shadow_at(at)
-            shadow.learn(step)
-        except NeedsOperand:
-            return _refusal(at, _FLUSH_FIRST)
-        except Exception as error:  # If the arguments are wrong, the real call says so.
-            return _refusal(at, str(error))
-        self.tree.shadows.append(shadow)
-        return step
-
     def _follow(
         self,
         step: Step,
         slots: Any,
         op: Operator,
         args: tuple[Any, ...],
-        floats: Sequence[float] = (),
+        scalars: Sequence[Any] = (),
     ) -> Any:
         """Take a known step, and return the call's results."""
-        if step.is_conditional and (refusal := self._check(step, slots, op, floats)):
-            return self.defer(op, args) if refusal is _FLUSH_FIRST else NotDeferred(refusal)
+        if step.is_conditional and (refusal := self._check(step, slots, op, scalars)):
+            return self.defer(op, args) if refusal is FLUSH_FIRST else NotDeferred(refusal)
         if step.writes_now and len(open_recordings) > 1:
             self._settle_others(tensors_in(args))
         with self.lock:
             if self.slots is slots and self.step is step.parent:
-                self.floats += floats
+                self.scalars += scalars
                 self.step, slot = step, len(slots)
                 result: Any = args[0] if args else None
                 for spec in step.new_specs:
                     result = new(Tensor)
-                    result._spec, result._array = spec, self
+                    result._spec = self._spec_now(spec) if spec.varies else spec
+                    result._array = self
                     slots[result] = slot = slot + 1
                 if type(step.result) is Slot and slots.get(result) == step.result:
                     return result
                 return step.result and fill(step.result, list(slots), ())
         return self.defer(op, args)
 
-    def _check(self, step: Step, slots: Any, op: Operator, floats: Sequence[float]) -> str | None:
+    def _check(self, step: Step, slots: Any, op: Operator, scalars: Sequence[Any]) -> str | None:
         """Return why a step cannot be taken, if it cannot. Raise if the call would."""
-        if step.at_once is _FLUSH_FIRST:
-            self.flush(f"{op.name}: {_FLUSH_FIRST}")
+        if step.at_once is FLUSH_FIRST:
+            self.flush(f"{op.name}: {FLUSH_FIRST}")
         if step.at_once is not None:
             return step.at_once
-        if step.guards and not floats and not guards_hold(step.guards, self.floats):
-            return "a float has a value that takes another path"
-        with self.lock:
-            for check in step.checks if self.slots is slots else ():
-                check(list(slots))
+        try:
+            with self.lock:
+                for check in step.checks if self.slots is slots else ():
+                    check(list(slots), [*self.scalars, *scalars])
+        except (IndexError, RuntimeError):
+            if not step.has_sizes:
+                raise
+            return "it fails"  # The real call has the real sizes for its message.
         return None
 
     def requires_grad(self, tensor: Any) -> bool:
@@ -283,16 +247,16 @@ class Recording(Deferred):
     def flush(self, reason: str | None) -> None:
         """Do all deferred work. `reason` is None when the compiled function has ended."""
         with self.lock:
-            step, slots, floats = self.step, self.slots, self.floats
+            step, slots, scalars = self.step, self.slots, self.scalars
             if not slots:
                 return
-            self.step, self.slots, self.floats = _BUSY, {}, []
+            self.step, self.slots, self.scalars, self.specs = _BUSY, {}, [], {}
             self.in_flight = tensors = list(slots)
             slots.clear()
             try:
                 if step.exits is None:
                     step.exits = Exits(step)
-                segment = step.exits.calls and step.exits.run(self.tree, step, tensors, floats)
+                segment = step.exits.calls and step.exits.run(self.tree, step, tensors, scalars)
             except BaseException:
                 self._abandon(tensors)
                 raise
@@ -310,29 +274,3 @@ class Recording(Deferred):
                 tensor._node = tensor._storage = tensor._version_counter = None
                 tensor._spec = tensor._spec.replace(device=META, plain=True)
                 tensor._offset, tensor._array = 0, None
-
-
-def _refusal(parent: Step, reason: str) -> Step:
-    step = Step(parent)
-    step.at_once, step.is_conditional = reason or "it failed when traced", True
-    return step
-
-
-def _map_floats(
-    op: Operator, args: tuple[Any, ...], function: Callable[[float], Any]
-) -> tuple[Any, ...]:
-    def convert(value: Any) -> Any:
-        if type(value) is tuple:
-            return tuple(map(convert, value))
-        return function(value) if type(value) is float else value
-
-    changed = list(args)
-    for at in op.code.number_positions:
-        changed[at] = convert(args[at])
-    return tuple(changed)
-
-
-def _floats_in(op: Operator, args: tuple[Any, ...]) -> list[float]:
-    floats: list[float] = []
-    _map_floats(op, args, floats.append)
-    return floats

@@ -8,18 +8,22 @@ Whoever needs more (`grad_fn`, a second derivative) gets the region's own nodes 
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from rushlight._capture.native_calls import compile_call
+from rushlight._capture.native_calls import SizedCall, compile_call
+from rushlight._capture.variants import with_shape
 from rushlight._core import engine
 from rushlight._core.history import edge_of
 from rushlight._core.node import Node
-from rushlight._core.spec import Spec
+from rushlight._core.spec import Spec, at_sizes
 from rushlight._core.state import special
 from rushlight._core.symbolic import Number
 from rushlight._core.tensor import Tensor, new, wrap
+
+_MAX_BACKWARDS = 64
 
 
 class Region:
@@ -30,6 +34,7 @@ class Region:
         self.exits: dict[Node, int] = {}
         self.saved: dict[int, Any] = {}  # Traced tensors and symbolic floats, by `id`.
         self.backwards: dict[Any, Callable[..., Any]] = {}
+        self.sized_backwards: dict[Any, SizedCall] = {}
 
     def close(self) -> None:
         inside = set(self.nodes)
@@ -47,7 +52,7 @@ class Region:
         )
 
     def instantiate(
-        self, saved: Sequence[Any], exits: Sequence[Node | None], sequence: int
+        self, saved: Sequence[Any], exits: Sequence[Node | None], sequence: int, sizes: Any
     ) -> Node:
         """Return the entry of a copy that has the given saved values, and leads to `exits`."""
         copies: dict[Any, Any] = dict(zip(self.exits, exits))
@@ -65,11 +70,12 @@ class Region:
 
         def fill(node: Node, copy: Node) -> Node:
             copy.edges = tuple(map(copies.get, node.edges))
-            copy.spec, copy.hooks = node.spec, None
+            copy.spec, copy.hooks = at_sizes(node.spec, sizes), None
             # Just before the region's own tick, in the traced order. If the recording itself
             # overwrote a saved tensor, then before any write.
             copy.sequence = -1 if _is_stale(node) else sequence - 1 / (2 + node.sequence - oldest)  # type: ignore[assignment]
             copy.saved = _map_saved(node.saved, real, lambda inner: fill(inner, new(type(inner))))
+            copy.saved = at_sizes(copy.saved, sizes) if sizes else copy.saved
             if is_freed:
                 copy.release()
             return copy
@@ -80,28 +86,34 @@ class Region:
             fill(node, copies[node])
         return copies[self.nodes[0]]
 
-    def backward(self, grad: Tensor, needs: Sequence[Any], saved: tuple[Any, ...]) -> Sequence[Any]:
+    def _walk(self, wanted: Sequence[bool], sizes: Any, grad: Tensor, saved: Any) -> Sequence[Any]:
+        sinks = [Node((), at_sizes(edge.spec, sizes)) for edge in self.exits]
+        head = self.instantiate(saved, sinks, 1 << 40, sizes)
+        found = engine.run([head], [grad], False, False, {x for x, w in zip(sinks, wanted) if w})
+        own = {x: engine.as_own_gradient(wrap(None, x.spec), found[x]) for x in sinks if x in found}
+        return tuple(map(own.get, sinks))
+
+    def _compile(self, wanted: tuple[bool, ...], sizes: Any, grad: Tensor, saved: Any) -> Any:
+        walk = functools.partial(self._walk, wanted, sizes)
+        if not sizes:
+            return compile_call(walk, (grad, saved), walk, "backward") or walk
+        like = with_shape(grad._spec, self.nodes[0].spec.shape)
+        if (like, wanted) not in self.sized_backwards:
+            specs = tuple([getattr(x, "_spec", None) for x in self.saved.values()])
+            function = functools.partial(self._walk, wanted)
+            self.sized_backwards[like, wanted] = SizedCall(function, (like, specs), "backward")
+        return self.sized_backwards[like, wanted].at(sizes, (grad, saved), walk) or walk
+
+    def backward(self, grad: Tensor, needs: Sequence[Any], saved: Any, sizes: Any) -> Sequence[Any]:
         wanted = tuple(map(bool, needs))
-
-        def walk(grad: Tensor, saved: tuple[Any, ...]) -> tuple[Any, ...]:
-            sinks = [Node((), edge.spec) for edge in self.exits]
-            head = self.instantiate(saved, sinks, 1 << 40)
-            found = engine.run(
-                [head], [grad], False, False, {x for x, w in zip(sinks, wanted) if w}
-            )
-            return tuple(
-                [
-                    engine.as_own_gradient(wrap(None, x.spec), found[x]) if x in found else None
-                    for x in sinks
-                ]
-            )
-
         if threading.get_ident() in special or not grad._spec.plain:
-            return walk(grad, saved)
-        key = (grad._spec, wanted)
-        if key not in self.backwards:
-            self.backwards[key] = compile_call(walk, (grad, saved), walk, "backward") or walk
-        return self.backwards[key](grad, saved)
+            return self._walk(wanted, sizes, grad, saved)
+        key = (grad._spec, wanted, sizes)
+        if (run := self.backwards.get(key)) is None:
+            if len(self.backwards) >= _MAX_BACKWARDS:
+                self.backwards.clear()
+            run = self.backwards[key] = self._compile(wanted, sizes, grad, saved)
+        return run(grad, saved)
 
 
 def _map_saved(saved: Any, on_value: Callable[[Any], Any], on_node: Callable[[Node], Any]) -> Any:
@@ -124,20 +136,21 @@ def _is_stale(node: Node) -> bool:
 
 
 class RegionNode(Node):
-    __slots__ = ("is_freed", "region")
+    __slots__ = ("is_freed", "region", "sizes")
     is_lazy = True
 
     def __init__(
-        self, region: Region, edges: tuple[Node | None, ...], saved: tuple[Any, ...]
+        self, region: Region, edges: tuple[Node | None, ...], saved: tuple[Any, ...], sizes: Any
     ) -> None:
-        super().__init__(edges, region.nodes[0].spec, saved)
+        super().__init__(edges, at_sizes(region.nodes[0].spec, sizes), saved)
+        self.sizes = sizes
         self.region: Region | None = region
         self.is_freed = False
 
     def expand(self) -> None:
         """Become a mere link to the nodes that eager mode would have made."""
         if self.region is not None:
-            head = self.region.instantiate(self.saved, self.edges, self.sequence)
+            head = self.region.instantiate(self.saved, self.edges, self.sequence, self.sizes)
             self.edges, self.saved, self.region = (head,), (), None
 
     def reached(self, create_graph: bool) -> None:
@@ -160,7 +173,9 @@ class RegionNode(Node):
         return (self.edges[0] if self.region is None else self.region.nodes[0]).name()  # type: ignore[union-attr]
 
     def apply(self, grad: Any, needs: Sequence[Any]) -> Sequence[Any]:
-        return (grad,) if self.region is None else self.region.backward(grad, needs, self.unpack())
+        if self.region is None:
+            return (grad,)
+        return self.region.backward(grad, needs, self.unpack(), self.sizes)
 
 
 def partition(heads: Collection[Node], ends: Collection[Node]) -> list[Region]:

@@ -18,7 +18,7 @@ from rushlight._core.wrapped import Wrapped
 
 
 def replay(
-    path: Sequence[Step], tensors: list[Any], floats: Sequence[float], warming: bool = False
+    path: Sequence[Step], tensors: list[Any], scalars: Sequence[float], warming: bool = False
 ) -> None:
     """Give each deferred tensor its real fields. `tensors` lets go of each after its last use."""
     calls = [step for step in path if step.op is not None]
@@ -34,7 +34,7 @@ def replay(
             if step.context != local.transforms:
                 local.change(transforms=step.context)
             local.grad_enabled = step.grad_enabled
-            _run(step, tensors, floats)
+            _run(step, tensors, scalars)
             for slot in (*slots_in(step.args), *slots_in(step.result)):
                 # A leaf must stay, since a backward pass finds it without being given it.
                 if (
@@ -56,8 +56,8 @@ def _keeping_others_out() -> Iterator[None]:
         special.discard(token)
 
 
-def _run(step: Step, tensors: list[Any], floats: Sequence[float]) -> None:
-    result = step.run(tensors, floats)
+def _run(step: Step, tensors: list[Any], scalars: Sequence[float]) -> None:
+    result = step.run(tensors, scalars)
     first_new = step.size - len(step.new_specs)
     for slot, real in zip(slots_in(step.result), tensors_in(result), strict=True):
         if slot > first_new:

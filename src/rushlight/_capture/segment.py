@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import copy
 import dataclasses
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +17,13 @@ from rushlight._capture.tracer import TracedStorage, storage_of
 from rushlight._compiler.program import Program
 from rushlight._core.history import ViewLink, edge_of, unroll, version_of
 from rushlight._core.node import AccumulateGrad, Node
+from rushlight._core.spec import at_sizes
 from rushlight._core.state import tick
 from rushlight._core.storage import Storage, Version
 from rushlight._core.symbolic import Number
 from rushlight._core.tensor import Tensor, new, wrap
 
+_MAX_KEPT_SIZES = 64
 _array_of = operator.attrgetter("_array")
 
 
@@ -43,6 +47,7 @@ class Segment:
         inputs = [shadow.tensors[at] for at in self.inputs]
         with shadow.tracer.active():
             needed = self._plan_history(inputs, [shadow.tensors[at] for at in live])
+        shadow.tracer.sizes.frozen = True
         outputs = self._plan_memory(inputs, needed)
         graph = shadow.tracer.finish(list(outputs))
         graph = dataclasses.replace(
@@ -53,6 +58,24 @@ class Segment:
         self.pick_written = picker(self.written)
         self.bumps = [(at, x._version) for at, x in zip(self.inputs, inputs) if x._version]
         del self.positions
+        self.sizes: tuple[int, ...] = ()  # If they vary: a call's scalars, with 0 for each float.
+        self.by_sizes: dict[tuple[int, ...], Segment] = {}
+
+    def at(self, scalars: Sequence[Any]) -> Segment | None:
+        """Return the segment for a call's sizes, or None if it was not made for such ones."""
+        sizes = tuple([x if type(x) is int else 0 for x in scalars])
+        if (sized := self.by_sizes.get(sizes)) is None and (program := self.program.at(sizes)):
+            sized = copy.copy(self)
+            sized.program, sized.sizes, sized.by_sizes = program, sizes, {}
+            evaluate = functools.cache(lambda value: at_sizes(value, sizes))
+            sized.extra_specs = list(map(evaluate, self.extra_specs))
+            sized.gone = list(map(evaluate, self.gone))
+            sized.sharers = [(*rest, evaluate(offset)) for *rest, offset in self.sharers]  # type: ignore[misc]
+            sized.links = at_sizes(self.links, sizes)
+            if len(self.by_sizes) >= _MAX_KEPT_SIZES:
+                self.by_sizes.clear()
+            self.by_sizes[sizes] = sized
+        return sized
 
     def _position(self, tensor: Tensor) -> int:
         if tensor not in self.positions:
@@ -149,10 +172,10 @@ class Segment:
             return True
         return writes_are_private(self.pick_written(tensors), self.pick_inputs(tensors))
 
-    def compute(self, tensors: Sequence[Tensor], floats: Sequence[float]) -> list[Any]:
-        return self.program(tuple(map(_array_of, self.pick_inputs(tensors))), floats)
+    def compute(self, tensors: Sequence[Tensor], scalars: Sequence[Any]) -> list[Any]:
+        return self.program(tuple(map(_array_of, self.pick_inputs(tensors))), scalars)
 
-    def bind(self, tensors: list[Any], outputs: Sequence[Any], floats: Sequence[float]) -> None:
+    def bind(self, tensors: list[Any], outputs: Sequence[Any], scalars: Sequence[Any]) -> None:
         """Give the live tensors their memory and their history."""
         now = tick()
         for at, count in self.bumps:
@@ -172,7 +195,7 @@ class Segment:
         if self.sharers:
             self._bind_sharers(tensors, outputs, now)
         if self.histories or self.links:
-            self._bind_history(tensors, floats)
+            self._bind_history(tensors, scalars)
 
     def _bind_sharers(self, tensors: Sequence[Tensor], outputs: Sequence[Any], now: int) -> None:
         storages = [
@@ -192,13 +215,13 @@ class Segment:
             tensor._storage, tensor._offset = storage, start + offset
             tensor._array = storage.array(tensor._spec, start + offset)
 
-    def _bind_history(self, tensors: Sequence[Tensor], floats: Sequence[float]) -> None:
+    def _bind_history(self, tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
         nodes: list[Node | None] = [None, *[edge_of(tensors[at]) for at in self.ends]]
         nodes += [AccumulateGrad(tensors[at]) for at in self.leaves]
         nodes += [AccumulateGrad(wrap(None, spec)) for spec in self.gone]
         for region, pick_edges, saved in self.regions:
-            values = tuple([tensors[x] if type(x) is int else x.evaluate(floats) for x in saved])
-            nodes.append(RegionNode(region, tuple(pick_edges(nodes)), values))
+            values = tuple([tensors[x] if type(x) is int else x.evaluate(scalars) for x in saved])
+            nodes.append(RegionNode(region, tuple(pick_edges(nodes)), values, self.sizes))
         for at, number in self.histories:
             tensors[at]._node = nodes[number]
         for at, base_at, steps, number, tracked in self.links:

@@ -11,11 +11,13 @@ from rushlight._compiler.graph import Evaluator, Node, Value
 from rushlight._core import node as autograd
 from rushlight._core.arguments import map_tensors, tensors_in
 from rushlight._core.operator import Tag
+from rushlight._core.sizes import Sym, formula, typical
 from rushlight._core.symbolic import NeedsValue, Number
 from rushlight._core.tensor import Tensor
 
 # A check is made at its own line, by computing its operand on the side if that is this cheap.
 _MAX_CHECK_NODES = 32
+_MAX_CHECKED_SIZES = 256
 
 
 class NeedsOperand(NeedsValue):
@@ -35,16 +37,21 @@ class Outside(autograd.Node):
 class Shadow:
     """The traced counterpart of every tensor of a recording, as of `step`."""
 
-    def __init__(self, root: Step) -> None:
-        self.step, self.tracer = root, Tracer()
+    def __init__(self, root: Step, pins: dict[int, Any]) -> None:
+        self.step, self.pins, self.tracer = root, pins, Tracer()
         self.tensors: list[Tensor] = []
         self.slots: dict[Tensor, int] = {}
-        self.floats: list[Number] = []
+        self.examples: Sequence[Any] = ()  # The scalars of the call that is being traced.
+        self.conditions_met = 0  # How many of the conditions on sizes earlier steps test.
         self.input_slots: list[int] = []
         self.input_nodes: list[Any] = []
 
-    def advance_to(self, target: Step) -> bool:
-        """Catch up with `target`. Returns False if this shadow has gone down another branch."""
+    def advance_to(self, target: Step, pins: dict[int, Any], scalars: Sequence[Any]) -> bool:
+        """Catch up with `target`. Returns False if this shadow has another branch or sizes."""
+        sizes = self.tracer.sizes.examples
+        if pins is not self.pins or any(scalars[at : at + 1] != [sizes[at]] for at in sizes):
+            return False
+        self.examples = scalars
         steps, step = [], target
         while step is not self.step:
             if step.parent is None or step.size < self.step.size:
@@ -63,24 +70,33 @@ class Shadow:
         self.tensors.append(tensor)
         self.slots[tensor] = len(self.tensors)
 
+    def _add_scalars(self, step: Step) -> None:
+        for value in self.examples[len(self.tracer.scalars) : step.scalar_count]:
+            if type(value) is int:
+                self.tracer.add_size(value, self.pins)
+            else:
+                self.tracer.add_float(value)
+
     def _admit(self, step: Step) -> None:
+        self._add_scalars(step)
         for spec in step.new_specs:
             tensor = self.tracer.add_input(spec)
             if step.role is Role.LEAF:
                 tensor._set_requires_grad(True)
             elif step.role is Role.OPAQUE:
-                tensor._node = Outside((), spec)
+                tensor._node = Outside((), tensor._spec)
             self._add(tensor)
             self.input_slots.append(len(self.tensors))
             self.input_nodes.append(tensor._node)
 
     def _call(self, step: Step) -> Any:
-        self.floats += map(self.tracer.add_float, step.floats)
+        self._add_scalars(step)
         with self.tracer.active(grad_enabled=step.grad_enabled, transforms=step.context):
-            result = step.run(self.tensors, self.floats)
+            result = step.run(self.tensors, self.tracer.scalars)
         for tensor in tensors_in(result):
             if tensor not in self.slots:
                 self._add(tensor)
+        self.conditions_met = len(self.tracer.sizes.conditions)
         return result
 
     def learn(self, step: Step) -> None:
@@ -95,6 +111,8 @@ class Shadow:
             len(tracer.guards),
             tracer.write_count,
         )
+        # With new pins, the whole path was traced again, and may rely on other conditions.
+        met = self.conditions_met if step.parent and step.pins is step.parent.pins else 0
         operands = [self.tensors[slot - 1] for slot in slots_in(step.args)]
         before = [(tensor._spec, tensor._storage) for tensor in operands]
         result = self._call(step)
@@ -103,16 +121,22 @@ class Shadow:
         made = self.tensors[size:]
         step.size, step.new_specs = len(self.tensors), tuple([_handle_spec(x) for x in made])
         step.result = map_tensors(lambda tensor: Slot(self.slots[tensor]), _concrete(result))
-        step.guards = tracer.guards[guards:]
         new_checks = [node for node in tracer.graph.nodes[nodes:] if node.is_check]
         step.checks = [check for node in new_checks if (check := self._check(node, nodes))]
-        step.is_conditional = bool(step.guards or step.checks)
+        step.is_conditional = bool(step.checks)
         step.writes, step.writes_now = bool(tracer.written), tracer.write_count > writes
         shared = {storage for _, storage in before}
         step.shares = step.writes_now or any(x._storage in shared for x in tensors_in(result))
         self._note_requires_grad(step, operands, size)
-        if isinstance(result, Tensor) and not (step.is_conditional or step.floats):
-            step.only_result = step.new_specs[0] if made and not step.writes_now else None
+        step.guards = tracer.guards[guards:]
+        if conditions := list(tracer.sizes.conditions)[
+            met:
+        ]:  # First, since they keep divisors from 0.
+            step.guards.insert(0, (formula(" and ".join(conditions)), True))
+        self.conditions_met = len(tracer.sizes.conditions)
+        if isinstance(result, Tensor) and not (step.is_conditional or step.guards or step.takes):
+            is_plain = made and not step.writes_now and not step.new_specs[0].varies
+            step.only_result = step.new_specs[0] if is_plain else None
             step.returns_self = bool(operands) and result is operands[0]
         self.step = step
 
@@ -135,7 +159,7 @@ class Shadow:
                 size = step.requires_grad = 0  # A write has given views a history too.
             step.requires_grad |= sum(map(bit, range(size + 1, step.size + 1)))
 
-    def _check(self, check: Node, first_own: int) -> Callable[[Sequence[Any]], None] | None:
+    def _check(self, check: Node, first_own: int) -> Callable[..., None] | None:
         """Return what makes a check on the real inputs, or make it now if it needs none."""
         nodes, sources = _ancestry(check)
         if nodes is None:
@@ -143,18 +167,25 @@ class Shadow:
             raise (NeedsOperand if earlier else NeedsValue)(
                 "it checks values that are not yet known"
             )
-        graph, evaluate = self.tracer.graph, Evaluator(nodes)
+        graph = self.tracer.graph
+        sizes = list(self.tracer.sizes.examples) if any(node.varies for node in nodes) else []
+        evaluators: dict[tuple[int, ...], Evaluator] = {}
         constants = {value: graph.constants[value] for value in sources if value in graph.constants}
         inputs = [
             (x, self.input_slots[graph.inputs.index(x)] - 1) for x in sources if x not in constants
         ]
 
-        def run(tensors: Sequence[Any]) -> None:
+        def run(tensors: Sequence[Any], scalars: Sequence[Any]) -> None:
+            key = tuple([scalars[at] for at in sizes])
+            if (evaluate := evaluators.get(key)) is None:
+                if len(evaluators) >= _MAX_CHECKED_SIZES:
+                    evaluators.clear()
+                evaluate = evaluators[key] = Evaluator(nodes, scalars)
             evaluate(constants | {value: tensors[at]._array for value, at in inputs})
 
-        if not inputs:
-            run(())
-        return run if inputs else None
+        if inputs or sizes:
+            return run
+        return run((), ())
 
 
 def _handle_spec(tensor: Tensor) -> Any:
@@ -166,14 +197,17 @@ def _handle_spec(tensor: Tensor) -> Any:
 
 
 def _concrete(result: Any) -> Any:
-    if any(type(x) is Number for x in (result if isinstance(result, (tuple, list)) else (result,))):
-        raise NeedsValue("it returns a float that changes between calls")
+    if any(
+        type(x) in (Number, Sym)
+        for x in (result if isinstance(result, (tuple, list)) else (result,))
+    ):
+        raise NeedsValue("it returns a number that changes between calls")
     return result
 
 
 def _ancestry(check: Node) -> tuple[list[Node] | None, list[Value]]:
     """Return the nodes that lead to `check`, in order, and the inputs and constants they read."""
-    limit = 16 * max(256, *[ref.spec.numel for ref in check.refs])
+    limit = 16 * max(256, *[typical(ref.spec.numel) for ref in check.refs])
     nodes: dict[Node, None] = {}
     sources: dict[Value, None] = {}
 
@@ -185,12 +219,12 @@ def _ancestry(check: Node) -> tuple[list[Node] | None, list[Value]]:
         ):
             return False
         if node.updated is not None and not (
-            node.updated.spec.dense and node.updated.spec.numel <= limit
+            node.updated.spec.dense and typical(node.updated.spec.numel) <= limit
         ):
             return False
         for ref in node.refs:
             source = ref.value.node
-            if ref.spec.numel > limit:
+            if typical(ref.spec.numel) > limit:
                 return False
             if source is None:
                 sources[ref.value] = None

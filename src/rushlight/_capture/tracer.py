@@ -11,7 +11,8 @@ from rushlight._core import plans, registry, symbolic
 from rushlight._core.arguments import map_tensors, specs_of
 from rushlight._core.devices import CPU
 from rushlight._core.operator import Kind, Operator
-from rushlight._core.spec import Spec
+from rushlight._core.sizes import Sizes
+from rushlight._core.spec import Spec, at_sizes
 from rushlight._core.state import local
 from rushlight._core.storage import Storage, allocate
 from rushlight._core.symbolic import Guard, NeedsValue, Number
@@ -44,7 +45,8 @@ class Tracer:
         self.failed: Tensor | None = None  # If `tests_failures`: whether any check would raise.
         self.graph = Graph()
         self.guards: list[Guard] = []
-        self.float_count = 0
+        self.sizes = Sizes(self.guards)
+        self.scalars: list[Any] = []
         self.written: dict[TracedStorage, None] = {}  # Of inputs, in order.
         self.write_count = 0
 
@@ -52,17 +54,26 @@ class Tracer:
         return local.plain(tracer=self, flushing=True, **modes)
 
     def add_input(self, spec: Spec) -> Tensor:
-        value = Value(spec)
+        value = Value(spec := at_sizes(spec, self.scalars))
         self.graph.inputs.append(value)
         return wrap(None, spec, TracedStorage(value, len(self.graph.inputs) - 1))
 
     def add_float(self, example: float) -> Number:
-        self.float_count += 1
-        return symbolic.argument(self.float_count - 1, example, self.guards)
+        self.scalars.append(symbolic.argument(len(self.scalars), example, self.guards))
+        return self.scalars[-1]
+
+    def add_size(self, example: int, pins: dict[int, Any]) -> None:
+        """Add an integer scalar, or in its place the formula that `pins` has for it."""
+        index = len(self.scalars)
+        self.scalars.append(self.sizes.scalar(index, example))
+        if index in pins:
+            self.scalars[index] = value = at_sizes(pins[index], self.scalars)
+            self.sizes.require(f"v[{index}] == {value!r}")
 
     def finish(self, outputs: Sequence[TracedStorage]) -> Graph:
         self.graph.outputs = [storage.value for storage in outputs]
         self.graph.written = [storage.value for storage in self.written]
+        self.graph.sizes = self.sizes if self.sizes.examples else None
         return self.graph
 
     def execute(self, op: Operator, args: Sequence[Any]) -> Any:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rushlight._compiler import loops
 from rushlight._compiler.loops import Access, Statement
+from rushlight._core.sizes import at_most, example
 
 
 class Coordinates(NamedTuple):
@@ -19,7 +21,7 @@ class Coordinates(NamedTuple):
         """Return an access over the first set of loops as one over the other."""
 
         def distance(point: Sequence[int]) -> int:
-            return sum(map(int.__mul__, point, access.strides))
+            return sum(map(operator.mul, point, access.strides))
 
         strides = tuple(map(distance, self.steps))
         return access._replace(offset=access.offset + distance(self.start), strides=strides)
@@ -32,9 +34,15 @@ def coordinates_in(
 
     `layout` runs over `extents` and touches no element twice; `access` runs over `shape`.
     """
-    if access.dtype is not layout.dtype or access.lookups or access.offset < layout.offset:
+    if (
+        access.dtype is not layout.dtype
+        or access.lookups
+        or not at_most(layout.offset, access.offset)
+    ):
         return None
-    dims = sorted((at for at, n in enumerate(extents) if n > 1), key=lambda at: -layout.strides[at])
+    dims = sorted(
+        (at for at, n in enumerate(extents) if n != 1), key=lambda at: -example(layout.strides[at])
+    )
 
     def split(distance: int) -> list[int] | None:
         found = [0] * len(extents)
@@ -46,12 +54,13 @@ def coordinates_in(
     steps = [
         step
         for n, stride in zip(shape, access.strides)
-        if (step := split(stride * (n > 1))) is not None
+        if (step := split(stride * (n != 1))) is not None
     ]
     if start is None or len(steps) < len(shape):
         return None
     for at in dims:
-        if start[at] + sum((n - 1) * step[at] for n, step in zip(shape, steps)) >= extents[at]:
+        last = start[at] + sum((n - 1) * step[at] for n, step in zip(shape, steps))
+        if not at_most(last + 1, extents[at]):
             return None
     return Coordinates(start, steps)
 
@@ -60,7 +69,7 @@ def merge_loops(extents: Sequence[int], *accesses: Access) -> tuple[list[int], l
     """Return as few loops as describe all of `accesses`, in the memory order of the first."""
     merged: list[tuple[int, tuple[int, ...]]] = []
     loops = zip(extents, zip(*[access.strides for access in accesses]))
-    for extent, steps in sorted(loops, key=lambda loop: -loop[1][0]):
+    for extent, steps in sorted(loops, key=lambda loop: -example(loop[1][0])):
         if merged and merged[-1][1] == tuple([extent * step for step in steps]):
             merged[-1] = (merged[-1][0] * extent, steps)
         elif extent != 1:
@@ -75,8 +84,9 @@ def split_loops(statement: Statement, access: Access, boundaries: Sequence[int])
     """Cut the loops along which `access` runs past one of the strides `boundaries`."""
     parts: list[tuple[int, int, int]] = []  # Each new loop's old loop, extent and step.
     for at, (extent, stride) in enumerate(zip(statement.shape, access.strides)):
-        for boundary in sorted(boundaries, reverse=True):
-            if 0 < stride < boundary < stride * extent and not boundary % stride:
+        for boundary in sorted(boundaries, key=example, reverse=True):
+            crosses = 0 < example(stride) < example(boundary) < example(stride * extent)
+            if crosses and not boundary % stride:
                 if not extent % (inner := boundary // stride):
                     parts.append((at, extent // inner, inner))
                     extent = inner

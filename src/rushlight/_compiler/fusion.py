@@ -15,6 +15,7 @@ from rushlight._compiler.dependences import Use, find_conflicts
 from rushlight._compiler.items import Call, Item
 from rushlight._compiler.loops import Expr, Product, Statement
 from rushlight._compiler.walks import Dims, Walk, coalesce, cuts_of, extents_of, walk_of, walk_over
+from rushlight._core.sizes import example
 
 # Beyond these, a kernel runs out of registers and takes long to compile.
 _MAX_LOADS = 16
@@ -52,7 +53,7 @@ class Member:
         self.target = walk_of(statement.target, shape, order)
         self.value = loops.rewrite(statement.value, convert)
         self.indices = tuple([loops.rewrite(index, convert) for index in statement.indices])
-        self.scans = shape[-1] if statement.scans and shape[-1] > 1 else 0  # The loop's length.
+        self.scans = shape[-1] if statement.scans and shape[-1] != 1 else 0  # The loop's length.
         if not self.indices and not self.scans and all(stride for _, stride in self.target.dims):
             self.combine, self.value = None, loops.cast(self.value, self.target.dtype)
 
@@ -68,12 +69,12 @@ def _memory_order(statement: Statement) -> Sequence[int]:
     if statement.combine:
 
         def size(access: loops.Access) -> int:
-            return math.prod([n for n, stride in zip(shape, access.strides) if stride])
+            return example(math.prod([n for n, stride in zip(shape, access.strides) if stride]))
 
         anchor = max(loops.loads_of(statement), key=size, default=anchor)
-        if size(anchor) < math.prod(shape):
+        if size(anchor) < example(math.prod(shape)):
             return range(len(shape))
-    return tuple(sorted(range(len(shape)), key=lambda at: -anchor.strides[at]))
+    return tuple(sorted(range(len(shape)), key=lambda at: -example(anchor.strides[at])))
 
 
 def _reduced_pattern(target: Walk) -> Dims:

@@ -7,6 +7,7 @@ the old value, which is what lets the compiler write in place.
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ import numpy as np
 
 from rushlight._core.kernels import quiet, specialise
 from rushlight._core.operator import Operator, Tag
-from rushlight._core.spec import Spec
+from rushlight._core.sizes import Sizes, Sym
+from rushlight._core.spec import Spec, at_sizes
 from rushlight._core.storage import allocate
 from rushlight._core.symbolic import Number
 
@@ -67,6 +69,29 @@ class Node:
     def is_random(self) -> bool:
         return Tag.nondeterministic_seeded in self.op.tags
 
+    @property
+    def varies(self) -> bool:
+        """Whether any size in the call is symbolic."""
+
+        def has_size(arg: Any) -> bool:
+            if type(arg) in (tuple, list, Ref):
+                return any(map(has_size, arg))
+            return arg.varies if type(arg) is Spec else type(arg) is Sym
+
+        return has_size((self.args, self.specs))
+
+    def at(self, scalars: Sequence[Any]) -> Node:
+        """Return the call on the same values, with the sizes that they have for `scalars`."""
+
+        def sized(arg: Any) -> Any:
+            if type(arg) is Ref:
+                return Ref(arg.value, *at_sizes(arg[1:], scalars))
+            return tuple(map(sized, arg)) if type(arg) is tuple else at_sizes(arg, scalars)
+
+        node = copy.copy(self)
+        node.args, node.specs = sized(self.args), at_sizes(self.specs, scalars)
+        return node
+
     def kernel(self) -> Callable[..., Any]:
         return specialise(self.op, self.specs, map_args(_spec_or_example, self.args))
 
@@ -97,6 +122,7 @@ class Graph:
     outputs: list[Value] = dataclasses.field(default_factory=list)
     # The last values of the inputs that are written.
     written: list[Value] = dataclasses.field(default_factory=list)
+    sizes: Sizes | None = None  # If any of its sizes vary.
 
     def numbers(self) -> dict[Any, Number]:
         """Return the symbolic floats that the nodes take, by their keys, in order."""
@@ -138,8 +164,9 @@ def array_at(memory: np.ndarray, spec: Spec, offset: int) -> np.ndarray:
 class Evaluator:
     """Runs a few nodes on their array kernels, without writing to any input."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.calls = [(node, node.kernel()) for node in nodes]
+    def __init__(self, nodes: Sequence[Node], scalars: Sequence[Any] = ()) -> None:
+        self.calls = [(node, node.kernel()) for node in (x.at(scalars) for x in nodes)]
+        self.scalars = scalars
 
     def __call__(self, memory: dict[Value, np.ndarray]) -> None:
         def array(ref: Ref) -> np.ndarray:
@@ -149,9 +176,9 @@ class Evaluator:
         for node, kernel in self.calls:
             args = map_args(array, node.args)
             if node.updated is not None:
-                copy = memory[node.results[0]] = allocate(node.updated.spec)
-                copy[...] = memory[node.updated]
-                args = (array_at(copy, *node.args[0][1:]), *args[1:])
+                own = memory[node.results[0]] = allocate(at_sizes(node.updated.spec, self.scalars))
+                own[...] = memory[node.updated]
+                args = (array_at(own, *node.args[0][1:]), *args[1:])
             result = quiet().run(kernel, *args)
             if node.updated is None and node.results:
                 memory.update(zip(node.results, [result] if type(node.specs) is Spec else result))

@@ -15,6 +15,7 @@ from rushlight._compiler import loops
 from rushlight._compiler.coordinates import Coordinates, coordinates_in, merge_loops, split_loops
 from rushlight._compiler.items import Call, Item, buffers_read, buffers_written
 from rushlight._compiler.loops import Access, Buffer, Expr, Statement
+from rushlight._core.sizes import typical
 
 _MAX_SIZE = 16
 _CHEAP = {
@@ -59,16 +60,20 @@ def inline_cheap(items: Sequence[Item], floats: Buffer, external: Collection[Buf
     return remove_unread(items, external)
 
 
+def _points(shape: Sequence[int]) -> int:
+    return typical(math.prod(shape))
+
+
 def _is_worth_recomputing(
     statement: Statement, parts: Sequence[Expr], sources: Sequence[Access], users: Sequence[Item]
 ) -> bool:
     def points(access: Access) -> int:
-        return math.prod([n for n, stride in zip(statement.shape, access.strides) if stride])
+        return _points([n for n, stride in zip(statement.shape, access.strides) if stride])
 
-    count, target = math.prod(statement.shape), statement.target
+    count, target = _points(statement.shape), statement.target
     if len(users) == 1 and isinstance(user := users[0], Statement) and user.indices:
         # Fusion leaves a scatter alone, and its only user computes nothing twice.
-        return math.prod(user.shape) <= count and all(
+        return _points(user.shape) <= count and all(
             x.buffer is not user.target.buffer for x in sources
         )
     large = {access for access in sources if access.lookups or 8 * points(access) > count}
@@ -80,7 +85,7 @@ def _is_worth_recomputing(
             return False
         if merge_loops(statement.shape, target, access)[1][1].strides[-1] != 1:
             return False
-    return all(isinstance(x, Statement) and math.prod(x.shape) <= 4 * count for x in users)
+    return all(isinstance(x, Statement) and _points(x.shape) <= 4 * count for x in users)
 
 
 def _substitute(source: Statement, users: Sequence[Item]) -> bool:

@@ -18,6 +18,7 @@ from rushlight._compiler.fusion import Group, Member, right_walk, uses_of
 from rushlight._compiler.loops import Buffer, Expr, Product, Statement
 from rushlight._compiler.walks import Walk, coalesce, extents_of, walk_of, within_period
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym, at_most, example, typical
 
 # Rough cycles for a vector of eight. They only steer how work is shared among threads.
 _CYCLES = {"div": 3, "sqrt": 4, "exp": 8, "log": 12, "tanh": 12, "erf": 10, "sin": 16, "cos": 16}
@@ -28,6 +29,18 @@ _CALL_CYCLES = 60
 # A reduction is split along its outer loop if it is this costly, and its result this small.
 _MIN_SPLIT_CYCLES = 2500
 _MAX_PARTIAL_BYTES = 1 << 17
+
+
+class Given(int):
+    """In a kernel's code: one of the sizes that it is called with.
+
+    As a number it is huge, so that whoever looks for a short stride passes it over.
+    """
+
+    FIRST = 1 << 62
+
+    def __repr__(self) -> str:
+        return f"size{self - self.FIRST}"
 
 
 class Place(NamedTuple):
@@ -55,16 +68,19 @@ class Store(NamedTuple):
 
 
 class LoopCode(NamedTuple):
-    """A nest of loops. The length of loop 0 is an argument, and `extents[0]` only a hint."""
+    """A nest of loops. The length of loop 0 is an argument, and others' may be given too."""
 
-    extents: tuple[int, ...]
+    extents: tuple[int, ...]  # Only hints, for loop 0 and those whose length is given.
+    lengths: tuple[int, ...]  # Of the loops after the first.
+    size_count: int
     reduced: tuple[bool, ...]
     instructions: tuple[Instruction, ...]
     stores: tuple[Store, ...]
     scans: bool  # Whether totals are stored at every point, and not only at the end.
 
     def __str__(self) -> str:
-        loops_ = ", ".join(f"{'reduce ' * r}{n}" for n, r in zip(self.extents, self.reduced))
+        lengths = (self.extents[0], *self.lengths)
+        loops_ = ", ".join(f"{'reduce ' * r}{n}" for n, r in zip(lengths, self.reduced))
         lines = [f"for {loops_}:"]
         for at, (op, dtype, args, data) in enumerate(self.instructions):
             operands = [*(f"%{arg}" for arg in args), *([] if data is None else [str(data)])]
@@ -88,16 +104,16 @@ class Pointer:
     @property
     def nbytes(self) -> int:
         """About how many bytes it touches in all."""
-        start, end = self.walk.bounds
-        return min(
-            end - start, self.walk.dtype.itemsize * math.prod([n for n, s in self.walk.dims if s])
-        )
+        (start, end), count = self.walk.bounds, math.prod([n for n, s in self.walk.dims if s])
+        return min(typical(end - start), self.walk.dtype.itemsize * typical(count))
 
 
 def _pointer(walk: Walk, writes: bool, dims: Sequence[tuple[int, int]]) -> Pointer:
     """`dims` describes `walk` with the kernel's outer loop first."""
     rows, step = dims[0][0], dims[0][1] * walk.dtype.itemsize
-    banded = step and within_period(walk._replace(dims=tuple(dims[1:])), rows * step)[1] <= step
+    banded = step and at_most(
+        within_period(walk._replace(dims=tuple(dims[1:])), rows * step)[1], step
+    )
     return Pointer(walk, writes, step, rows * step if banded else None)
 
 
@@ -111,9 +127,10 @@ class Kernel:
     min_task_rows = 1  # Fewer in a task would be slower than leaving threads idle.
     chunk_rows = 0
     tasks = 1
+    busy_tasks = 1  # If the number of rows varies, the last tasks may get none.
 
-    def set_chunks(self, rows: int, count: int) -> None:
-        self.chunk_rows, self.tasks = rows, count
+    def set_chunks(self, rows: int, count: int, busy: int) -> None:
+        self.chunk_rows, self.tasks, self.busy_tasks = rows, count, busy
         for pointer in self.pointers:
             if pointer.is_partial and pointer.walk.buffer is not None:
                 pointer.walk.buffer.nbytes *= count
@@ -128,7 +145,7 @@ class Kernel:
 
 
 def _is_dense(walk: Walk) -> bool:
-    moving = sorted([dim for dim in walk.dims if dim[1]], key=lambda dim: -dim[1])
+    moving = sorted([dim for dim in walk.dims if dim[1]], key=lambda dim: -example(dim[1]))
     return [stride for _, stride in coalesce(moving)] in ([], [1])
 
 
@@ -145,9 +162,11 @@ class LoopKernel(Kernel):
         strides = reduction.target.strides(self.extents) if reduction else [1] * len(self.extents)
         self.reduced = [not stride for stride in strides]
         self.reduced[-1] |= bool(members[0].scans)
-        self.cycles = _CALL_CYCLES + members[0].points * sum(map(_cycles, members)) / 8
+        self.cycles = _CALL_CYCLES + typical(members[0].points) * sum(map(_cycles, members)) / 8
         self.outer = self._choose_outer(may_split)
         self.rows = 1 if self.outer is None else self.extents[self.outer]
+        self.sizes: dict[Sym, Given] = {}
+        self.lengths = self._given(self._outer_first(self.extents, 1)[1:])
         self._known: dict[Walk, int] = {}
         self._places: dict[Walk, Place] = {}
         last: dict[Walk, tuple[Member, int, tuple[int, ...]]] = {}
@@ -159,7 +178,7 @@ class LoopKernel(Kernel):
         stores = {
             walk: self._store(*parts) for walk, parts in last.items() if walk.buffer in stored
         }
-        for walk in [walk for walk in stores if walk.dims and walk.dims[-1][1] > 1]:
+        for walk in [walk for walk in stores if walk.dims and typical(walk.dims[-1][1]) > 1]:
             neighbour = stores.get(walk._replace(offset=walk.offset + 1))
             if (
                 walk in stores
@@ -169,7 +188,9 @@ class LoopKernel(Kernel):
                 stores[walk] = stores[walk]._replace(next_value=neighbour.value)
                 del stores[walk._replace(offset=walk.offset + 1)]
         self.stores = list(stores.values())
-        if any(p.writes and 0 < p.step <= 8 and len(p.walk.dims) > 1 for p in self.pointers):
+        if any(
+            p.writes and 0 < typical(p.step) <= 8 and len(p.walk.dims) > 1 for p in self.pointers
+        ):
             self.min_rows = self.min_task_rows = 32  # Narrower strips would share cache lines.
 
     def _choose_outer(self, may_split: bool) -> int | None:
@@ -182,12 +203,12 @@ class LoopKernel(Kernel):
             and not self.members[0].scans
             and self.cycles > _MIN_SPLIT_CYCLES
         ):
-            results = math.prod([n for n, r in zip(self.extents, self.reduced) if not r])
+            results = typical(math.prod([n for n, r in zip(self.extents, self.reduced) if not r]))
             dense = all(_is_dense(member.target) for member in self.members if member.combine)
             if (
                 dense
                 and results * 4 <= _MAX_PARTIAL_BYTES
-                and (self.extents[0] >= 32 or results <= 512)
+                and (typical(self.extents[0]) >= 32 or results <= 512)
             ):
                 return 0
         return next((at for at, reduced in enumerate(self.reduced) if not reduced), None)
@@ -197,10 +218,18 @@ class LoopKernel(Kernel):
             return (absent, *values)
         return (values[self.outer], *values[: self.outer], *values[self.outer + 1 :])
 
+    def _given(self, value: Any) -> Any:
+        """Return numbers as the code holds them: those that vary become its arguments."""
+        if type(value) is tuple:
+            return tuple([x if type(x) is int else self._given(x) for x in value])
+        if type(value) is not Sym:
+            return value
+        return self.sizes.setdefault(value, Given(Given.FIRST + len(self.sizes)))
+
     def _place(self, walk: Walk, writes: bool) -> Place:
         if walk not in self._places:
             strides = self._outer_first(walk.strides(self.extents), 0)
-            self._places[walk] = Place(len(self.pointers), strides, walk.lookups)
+            self._places[walk] = Place(len(self.pointers), *self._given((strides, walk.lookups)))
             dims = list(zip(self._outer_first(self.extents, 1), strides))
             self.pointers.append(_pointer(walk, writes, dims))
         self.pointers[self._places[walk].pointer].writes |= writes
@@ -213,9 +242,10 @@ class LoopKernel(Kernel):
                 return self._known[data]
             data = self._place(data, False)
         elif expr.op == "position":
-            data = data.offset, self._outer_first(data.strides(self.extents), 0)
+            data = self._given((data.offset, self._outer_first(data.strides(self.extents), 0)))
         elif expr.op == "const":
-            data = repr(data)  # Equal numbers can differ, as 0.0 and -0.0 do.
+            # Equal numbers can differ, as 0.0 and -0.0 do.
+            data = self._given(data) if type(data) is Sym else repr(data)
         instruction = Instruction(expr.op, expr.dtype, tuple(map(self._add, expr.args)), data)
         return self.instructions.setdefault(instruction, len(self.instructions))
 
@@ -238,12 +268,13 @@ class LoopKernel(Kernel):
 
     @property
     def code(self) -> LoopCode:
-        # Only the order of magnitude of a chunk affects the code.
-        hint = next((n for n in (1, 2, 4, 8, 32, 512, 8192) if self.chunk_rows < 2 * n), 1 << 20)
-        extents = (hint, *self._outer_first(self.extents, 1)[1:])
+        inner = self._outer_first(self.extents, 1)[1:]
+        extents = (_hint(self.chunk_rows), *[_hint(n) if type(n) is Sym else n for n in inner])
         reduced = self._outer_first(self.reduced, False)
         return LoopCode(
             extents,
+            self.lengths,
+            len(self.sizes),
             reduced,
             tuple(self.instructions),
             tuple(self.stores),
@@ -251,11 +282,18 @@ class LoopKernel(Kernel):
         )
 
 
+def _hint(length: int) -> int:
+    """Only the order of magnitude of a length that is an argument affects the code."""
+    return next((n for n in (1, 2, 4, 8, 32, 512, 8192) if typical(length) < 2 * n), 1 << 20)
+
+
 def _cycles(member: Member) -> float:
     parts = loops.subexpressions(member.value)
     work = sum(0.3 if x.op in _CHEAP else _CYCLES.get(x.op, 80) for x in parts)
     walks = (member.target, *member.loads)
-    return work + sum(10 if x.lookups or (x.dims and x.dims[-1][1] > 1) else 0.7 for x in walks)
+    return work + sum(
+        10 if x.lookups or (x.dims and typical(x.dims[-1][1]) > 1) else 0.7 for x in walks
+    )
 
 
 class Merge(Kernel):
@@ -265,7 +303,7 @@ class Merge(Kernel):
         self, source: Kernel, partials: Pointer, target: Walk, count: int, combine: str
     ) -> None:
         self.source, self.rows, self.combine = source, count, combine
-        self.cycles = _CALL_CYCLES + count
+        self.cycles = _CALL_CYCLES + typical(count)
         self.pointers = [
             _pointer(partials.walk, False, [(count, 1)]),
             _pointer(target, True, [(count, 1)]),
@@ -278,10 +316,10 @@ class Merge(Kernel):
         value = loops.load(loops.Access(partials.buffer, partials.dtype, 0, (1, self.rows)))
         result = loops.Access(target.buffer, target.dtype, target.offset, (1, 0))
         statement = Statement(
-            (self.rows, self.source.tasks), result, value, self.combine, ordered=True
+            (self.rows, self.source.busy_tasks), result, value, self.combine, ordered=True
         )
         kernel = LoopKernel(Group(Member(statement, 0)), [target.buffer], may_split=False)
-        kernel.set_chunks(self.chunk_rows, self.tasks)
+        kernel.set_chunks(self.chunk_rows, self.tasks, self.busy_tasks)
         return kernel
 
 
@@ -300,7 +338,9 @@ class ProductKernel(Kernel):
             walk_of(product.left, product.shape),
             right_walk(product),
         ]
-        self.cycles = 2 * _CALL_CYCLES + math.prod(product.shape) * self.dtype.itemsize / 56
+        self.cycles = (
+            2 * _CALL_CYCLES + typical(math.prod(product.shape)) * self.dtype.itemsize / 56
+        )
         deep = product.splits_depth and _is_dense(walks[0])
         self.outer = "batch" if self.batch else "k" if deep else "m"
         self.rows = {"batch": self.batch and self.batch[0][0], "m": m, "k": k}[self.outer]  # type: ignore[assignment]
@@ -309,7 +349,7 @@ class ProductKernel(Kernel):
             self.merges.append(self._split_result(self.pointers[0], self.dtype, "add"))
         if self.outer != "batch":
             # The operand that every chunk goes through whole must be worth fetching.
-            whole = n * (m if self.outer == "k" else k)
+            whole = typical(n * (m if self.outer == "k" else k))
             self.min_rows = (
                 120 if whole > 1 << 18 else 48 if whole > 8192 or self.outer == "k" else 12
             )

@@ -14,6 +14,7 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym
 from rushlight._core.spec import Spec, broadcast_strides
 
 # What a lowering returns if there is nothing to compute. None means that it cannot lower.
@@ -112,6 +113,8 @@ class Expr:
 
 
 def constant(value: Any, dtype: DType) -> Expr:
+    if type(value) is Sym:
+        return cast(Expr("const", dtypes.int64, (), value), dtype)
     return Expr("const", dtype, (), value)
 
 

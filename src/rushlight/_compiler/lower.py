@@ -13,8 +13,12 @@ from rushlight._compiler.items import Call, Item
 from rushlight._compiler.loops import Buffer, FloatArgument, Operand, Product, Statement
 from rushlight._compiler.products import simplest_form
 from rushlight._core import dtypes
+from rushlight._core.sizes import Equation, Sym, typical
 from rushlight._core.spec import Spec
 from rushlight._core.symbolic import Number
+
+# A program serves loops of up to this many times the length that it was tuned for.
+MAX_GROWTH = 8
 
 
 class Lowering:
@@ -50,7 +54,10 @@ class Lowering:
             results = [self._result(value) for value in node.results]
         else:
             results, self.buffers[node.results[0]] = [args[0]], args[0].buffer
-        items = self._native_items(node, results, args)
+        try:
+            items = self._native_items(node, results, args)
+        except Equation:  # The lowering needs the value of a size that varies.
+            items = None
         if items is None:
             self.items.append(Call(node, [self._operand(x) for x in node.refs], results))
         else:
@@ -89,6 +96,10 @@ def _resolved(arg: Any, statements: list[Any]) -> Any:
 def _well_formed(item: Statement | Product) -> Iterator[Statement | Product]:
     """Rewrite an item so that it has points to run at, and never reads what it has written."""
     target = item.target
+    for extent in item.shape:
+        # The passes take such a loop to be real, and tune for about this length.
+        if type(extent) is Sym and not 1 < extent <= MAX_GROWTH * typical(extent):
+            extent.specialise()
     if 0 in item.shape:
         combine = "add" if isinstance(item, Product) else item.combine
         shape = tuple([n if step else 1 for n, step in zip(item.shape, target.strides)])

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Sequence
 from rushlight._compiler.kernels import Kernel, Pointer
 from rushlight._compiler.loops import Buffer
 from rushlight._compiler.schedule import Chain, Phase
+from rushlight._core.sizes import at_most, ceil_div, greatest, typical
 
 ALIGNMENT = 64
 Lifetime = tuple[int, int, int, Buffer]  # First and last moment, and size.
@@ -21,7 +22,6 @@ class Memory:
     def __init__(self, phases: Sequence[Phase], external: Collection[Buffer]) -> None:
         self.arena: dict[Buffer, int] = {}
         self.scratch: dict[Buffer, int] = {}
-        self.scratch_bytes = 0
         shared: list[Lifetime] = []
         private: dict[Chain, list[Lifetime]] = collections.defaultdict(list)
         for buffer, uses in _uses(phases).items():
@@ -35,8 +35,7 @@ class Memory:
             else:
                 shared.append((phase, last_phase, buffer.nbytes, buffer))
         self.arena_bytes = _pack(shared, self.arena)
-        for lifetimes in private.values():
-            self.scratch_bytes = max(self.scratch_bytes, _pack(lifetimes, self.scratch))
+        self.scratch_bytes = greatest(0, *[_pack(x, self.scratch) for x in private.values()])
 
 
 def _uses(phases: Sequence[Phase]) -> dict[Buffer, list[tuple[int, Chain | None, int, Pointer]]]:
@@ -57,27 +56,31 @@ def _pack(lifetimes: Iterable[Lifetime], offsets: dict[Buffer, int]) -> int:
     """Give each buffer an offset, reusing the most recently freed block that fits snugly."""
     events = []
     for number, (start, end, size, buffer) in enumerate(lifetimes):
-        events += [(start, False, -size, number, buffer), (end, True, -size, number, buffer)]
+        rest = (-typical(size), number, ceil_div(size, ALIGNMENT) * ALIGNMENT, buffer)
+        events += [(start, False, *rest), (end, True, *rest)]
     free: dict[int, list[tuple[int, int]]] = collections.defaultdict(list)  # By size class.
     blocks: dict[Buffer, tuple[int, int]] = {}
     total = 0
-    for _, is_end, negated, _, buffer in sorted(events):
+    for _, is_end, _, _, size, buffer in sorted(events):
         if is_end:
-            free[blocks[buffer][0].bit_length()].append(blocks[buffer])
+            free[_size_class(blocks[buffer][0])].append(blocks[buffer])
             continue
-        size = -negated + negated % ALIGNMENT
         block = _take(free, size)
         if block is None:
             # The gap keeps buffers of round sizes out of each other's cache sets.
-            block, total = (size, total), total + size + 3 * ALIGNMENT * (size >= 2048)
+            block, total = (size, total), total + size + 3 * ALIGNMENT * (typical(size) >= 2048)
         blocks[buffer], offsets[buffer] = block, block[1]
     return total
 
 
+def _size_class(size: int) -> int:
+    return typical(size).bit_length()
+
+
 def _take(free: dict[int, list[tuple[int, int]]], size: int) -> tuple[int, int] | None:
-    for size_class in range(size.bit_length(), size.bit_length() + 3):
+    for size_class in range(_size_class(size), _size_class(size) + 3):
         blocks = free[size_class]
         for at in reversed(range(max(0, len(blocks) - 16), len(blocks))):
-            if blocks[at][0] >= size:
+            if at_most(size, blocks[at][0]):
                 return blocks.pop(at)
     return None

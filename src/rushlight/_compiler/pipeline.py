@@ -10,6 +10,7 @@ from rushlight._compiler.copies import remove_copies
 from rushlight._compiler.cpu import runtime, target
 from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
 from rushlight._compiler.cpu.table import Table
+from rushlight._compiler.formulas import Formulas, FormulaWriter
 from rushlight._compiler.fusion import fuse
 from rushlight._compiler.graph import Graph
 from rushlight._compiler.inline import inline_cheap
@@ -20,6 +21,7 @@ from rushlight._compiler.lower import Lowering
 from rushlight._compiler.memory import Memory
 from rushlight._compiler.products import prepare_products
 from rushlight._compiler.schedule import schedule
+from rushlight._core.sizes import Sym
 
 _MAX_STACK_BYTES = 32 << 10
 # Which of the driver's arguments an operand lies in, and how many bytes into it.
@@ -29,6 +31,7 @@ Location = tuple[int, int]
 class NativeStretch(NamedTuple):
     words: np.ndarray
     kernels_at: list[int]  # The words that are the addresses of kernels.
+    varying_at: np.ndarray  # The words that hold the number of a formula, in place of its value.
 
 
 class PythonCall(NamedTuple):
@@ -45,6 +48,7 @@ class Executable(NamedTuple):
     numbers: list[int]  # The floats that kernels take, as positions in the graph's `numbers()`.
     workspace_bytes: int
     is_one_call: bool  # Whether it is a single call to the driver, which needs no workspace.
+    formulas: Formulas | None  # If sizes vary. Offsets and the workspace's size may be among them.
 
 
 class Compilation:
@@ -62,7 +66,7 @@ class Compilation:
         groups = fuse(prepare_products(items, target.tile, runtime.CORES))
         self.phases = schedule(make_kernels(groups, self.slots), runtime.CORES)
         self.memory = Memory(self.phases, self.slots)
-        self.parts = self._parts()
+        self.parts, self.formulas = self._parts(), FormulaWriter()
 
     def _parts(self) -> list[Any]:
         """Return the native tables and the calls to array kernels, in order."""
@@ -78,11 +82,12 @@ class Compilation:
     def _locate(self, operand: Operand) -> Location:
         start = self.memory.arena.get(operand.buffer, 0)
         slot = self.slots.get(operand.buffer, WORKSPACE_SLOT)
-        return slot, start + operand.offset * operand.dtype.itemsize
+        return slot, self.formulas.add(start + operand.offset * operand.dtype.itemsize)
 
     def executable(self) -> Executable:
         nbytes = self.memory.arena_bytes + runtime.CORES * self.memory.scratch_bytes
-        is_one_call = list(map(type, self.parts)) == [Table] and nbytes <= _MAX_STACK_BYTES
+        is_one_call = list(map(type, self.parts)) == [Table] and self.graph.sizes is None
+        is_one_call = is_one_call and nbytes <= _MAX_STACK_BYTES
         node_at = {node: at for at, node in enumerate(self.graph.nodes)}
         number_at = {key: at for at, key in enumerate(self.graph.numbers())}
         numbers = [number_at[key] for key in self.lowering.numbers]
@@ -90,9 +95,15 @@ class Compilation:
         def stretch(part: Table | Call) -> NativeStretch | PythonCall:
             if isinstance(part, Table):
                 words = part.finish(len(numbers), nbytes * is_one_call)
-                return NativeStretch(words, [at for _, at in part.kernels])
+                varying = [at for at, word in enumerate(words) if type(word) is Sym]
+                for at in varying:
+                    words[at] = self.formulas.add(words[at])
+                kernels_at = [at for _, at in part.kernels]
+                return NativeStretch(np.array(words, np.int64), kernels_at, np.array(varying, int))
             writes = [operand and self._locate(operand) for operand in part.writes]
             return PythonCall(node_at[part.node], list(map(self._locate, part.reads)), writes)
 
         tables = [table.array for table in self.tables]
-        return Executable(list(map(stretch, self.parts)), tables, numbers, nbytes, is_one_call)
+        stretches, workspace = list(map(stretch, self.parts)), self.formulas.add(nbytes)
+        formulas = self.graph.sizes and self.formulas.finish(self.graph.sizes)
+        return Executable(stretches, tables, numbers, workspace, is_one_call, formulas)

@@ -16,6 +16,7 @@ from rushlight._compiler.items import Item, buffers_written
 from rushlight._compiler.loops import Access, Buffer, Product, Statement
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym, typical
 from rushlight._core.spec import Spec, contiguous_strides
 
 _MAX_UNROLLED_DEPTH = 2
@@ -49,7 +50,7 @@ def _own_shape(access: Access, shape: Sequence[int]) -> tuple[int, ...]:
 
 def _dense(shape: Sequence[int], dtype: DType) -> Access:
     temporary = loops.temporary(Spec(shape, dtype))
-    return temporary.at([s if n > 1 else 0 for n, s in zip(shape, contiguous_strides(shape))])
+    return temporary.at([s if n != 1 else 0 for n, s in zip(shape, contiguous_strides(shape))])
 
 
 def _copy(
@@ -87,7 +88,10 @@ class _Preparation:
         )
         ready.splits_depth = self._is_deep(product)
         if not ready.splits_depth and self._needs_packing(product):
-            ready.right, ready.panel_stride = self._packed(product.right, product.shape, dtype)
+            if type(product.shape[-2]) is Sym:  # Panels need a known width, and rows do not.
+                ready.right = self._in_rows(product.right, product.shape, dtype)
+            else:
+                ready.right, ready.panel_stride = self._packed(product.right, product.shape, dtype)
         self.result.append(ready)
         if target.strides[-2] != 1 or target.dtype is not dtype:
             shape = (*product.shape[:-1], 1)
@@ -96,11 +100,11 @@ class _Preparation:
 
     def _cost(self, product: Product) -> float:
         """Estimate the cycles for a product in this orientation."""
-        *batch, m, n, k = product.shape
+        *batch, m, n, k = map(typical, product.shape)
         lanes, _ = self.tile(dtypes.for_arithmetic(product.target.dtype))
         cost = math.prod(batch) * max(m, 4) * k * max(math.ceil(n / lanes) / 2, 0.7)
         if product.right.strides[-2] != 1:
-            packed = math.prod(_own_shape(product.right, product.shape))
+            packed = typical(math.prod(_own_shape(product.right, product.shape)))
             cost += packed * (3 if packed > _CACHED_ELEMENTS else 1) / self.uses[product.right]
         if product.target.strides[-2] != 1:
             # This also stops rows from passing from kernel to kernel in cache.
@@ -109,7 +113,7 @@ class _Preparation:
 
     def _is_deep(self, product: Product) -> bool:
         """A weight's gradient is best added up chunk by chunk, while its operands are in cache."""
-        *batch, m, n, k = product.shape
+        *batch, m, n, k = map(typical, product.shape)
         if (
             math.prod(batch) > 1
             or product.right.strides[-2] != 1
@@ -123,12 +127,14 @@ class _Preparation:
         return k >= max(m, n, 128 * self.cores) and m * n <= 1 << 20
 
     def _needs_packing(self, product: Product) -> bool:
-        *_, m, n, k = product.shape
+        *_, m, n, k = map(typical, product.shape)
         right = product.right
         if right.strides[-2] != 1 or right.dtype.itemsize < 4:
             return True
         # Distant rows defeat the prefetcher and collide in the cache, which many passes repay.
-        row = right.strides[-1] * right.dtype.itemsize
+        row = typical(right.strides[-1]) * right.dtype.itemsize
+        if type(product.shape[-2]) is Sym:
+            return False
         return row >= 512 and k * row > 48_000 and m * self.uses[right] >= 96
 
     def _widened(self, access: Access, shape: tuple[int, ...]) -> Access:
@@ -139,6 +145,20 @@ class _Preparation:
             copies[access, shape] = _dense(shape, dtypes.float32)
             self.result.append(_copy(shape, copies[access, shape], access))
         return copies[access, shape]
+
+    def _in_rows(self, right: Access, shape: tuple[int, ...], dtype: DType) -> Access:
+        """Copy `right` into plain rows: [*batch, k, n]."""
+
+        def swapped(values: Sequence[int]) -> tuple[int, ...]:
+            return (*values[:-2], values[-1], values[-2])
+
+        *outer, _, n, k = shape
+        shape, copies = (*_own_shape(right, outer), 1, k, n), self.copies[right.buffer]
+        if (right, shape, "rows") not in copies:
+            rows = _dense(shape, dtype)
+            self.result.append(_copy(shape, rows, right._replace(strides=swapped(right.strides))))
+            copies[right, shape, "rows"] = rows._replace(strides=swapped(rows.strides))
+        return copies[right, shape, "rows"]
 
     def _packed(self, right: Access, shape: tuple[int, ...], dtype: DType) -> tuple[Access, int]:
         """Copy `right` into panels: [*batch, panel, k, column]."""
@@ -176,11 +196,10 @@ def simplest_form(product: Product) -> Statement | Product:
     *outer, m, n, k = product.shape
     dtype = dtypes.for_arithmetic(product.target.dtype)
     along_k = product.left.strides[-1] == 1 == product.right.strides[-1]
-    thin = min(m, n) == 1 or (min(m, n) <= 3 and along_k and k >= 16)
-    if dtype.is_floating_point and not thin and k > _MAX_UNROLLED_DEPTH:
-        return product
-    if dtype.is_complex and not thin and k > _MAX_UNROLLED_DEPTH:
-        return product  # No target takes it, and BLAS is faster than loops.
+    width, is_deep = min(typical(m), typical(n)), type(k) is Sym or k > _MAX_UNROLLED_DEPTH
+    thin = width == 1 or (width <= 3 and along_k and typical(k) >= 16)
+    if dtype.is_inexact and is_deep and not thin:
+        return product  # No target takes a complex one, and then BLAS is faster than loops.
 
     def term(at: int | None) -> loops.Expr:
         factors = (product.left, product.right)
@@ -189,7 +208,7 @@ def simplest_form(product: Product) -> Statement | Product:
         left, right = (loops.cast(loops.load(access), dtype) for access in factors)
         return left * right
 
-    if k > _MAX_UNROLLED_DEPTH:
+    if is_deep:
         return Statement(product.shape, product.target, term(None), "add")
     total = sum(map(term, range(1, k)), term(0))
     return Statement((*outer, m, n, 1), product.target, loops.cast(total, product.target.dtype))

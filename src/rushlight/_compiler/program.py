@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import copy
 import operator
 import threading
 from collections.abc import Callable, Sequence
@@ -12,11 +12,18 @@ import numpy as np
 
 from rushlight._compiler import passes, program_cache
 from rushlight._compiler.cpu import runtime
+from rushlight._compiler.formulas import Row
 from rushlight._compiler.graph import Graph, Ref, array_at
 from rushlight._compiler.memory import ALIGNMENT
-from rushlight._compiler.pipeline import Compilation, Executable, Location, PythonCall
+from rushlight._compiler.pipeline import (
+    Compilation,
+    Executable,
+    Location,
+    NativeStretch,
+    PythonCall,
+)
 from rushlight._core.kernels import quiet
-from rushlight._core.spec import Spec
+from rushlight._core.spec import Spec, at_sizes
 from rushlight._core.storage import allocate
 from rushlight._core.symbolic import Number
 
@@ -38,30 +45,56 @@ def _new_workspace(nbytes: int) -> np.ndarray:
     return block[-block.ctypes.data % ALIGNMENT :]
 
 
+def _value_of(number: int, values: np.ndarray) -> int:
+    return int(values[number]) if type(number) is Row else number
+
+
 class Program:
-    """A compiled graph. Call it with its input arrays and floats; it returns new output arrays.
+    """A compiled graph. Call it with its input arrays and scalars; it returns new output arrays.
 
     Each output is returned in the layout of its entry in `output_specs`, which has the same bytes.
+    If the graph's sizes vary, `at` gives the program to call.
     """
 
     def __init__(self, graph: Graph, output_specs: Sequence[Spec]) -> None:
+        if graph.sizes:
+            graph.sizes.frozen = True
         self.graph = graph = passes.simplify(graph)
         self.output_specs = output_specs
-        stretches, tables, numbers, self.workspace_bytes, self.is_one_call = self._executable()
-        self.constants = [*tables, *graph.constants.values()]
+        self.executable = executable = self._executable()
+        self.workspace_bytes, self.is_one_call = executable.workspace_bytes, executable.is_one_call
+        self.constants = [*executable.tables, *graph.constants.values()]
         given = [value.spec for value in (*graph.constants, *graph.inputs)]
-        self.slot_specs = [*[None] * (2 + len(tables)), *given, *output_specs]
+        self.slot_specs = [*[None] * (2 + len(executable.tables)), *given, *output_specs]
         listed = list(graph.numbers().values())
-        self.numbers = [listed[at] for at in numbers]
-        self.stretches: list[Any] = [
-            self._python_call(x) if isinstance(x, PythonCall) else x.words for x in stretches
-        ]
+        self.numbers = [listed[at] for at in executable.numbers]
         self.run_native = runtime.driver()
+        if graph.sizes is None:
+            self.stretches = [self._stretch(x, (), np.empty(0)) for x in executable.stretches]
+        self._shown: list[Compilation] = []  # Shared with the programs that `at` gives.
 
-    @functools.cached_property
+    def at(self, scalars: Sequence[Any]) -> Program | None:
+        """Return the program for a call's sizes, or None if it was not made for such ones."""
+        assert self.executable.formulas is not None
+        if (values := self.executable.formulas.evaluate(scalars)) is None:
+            return None
+        sized = copy.copy(self)
+        specs = {spec: at_sizes(spec, scalars) for spec in set(self.output_specs)}
+        sized.output_specs = list(map(specs.__getitem__, self.output_specs))
+        sized.workspace_bytes = _value_of(self.workspace_bytes, values)
+        sized.stretches = [self._stretch(x, scalars, values) for x in self.executable.stretches]
+        return sized
+
+    @property
+    def is_all_python(self) -> bool:
+        return all(isinstance(stretch, PythonCall) for stretch in self.executable.stretches)
+
+    @property
     def compilation(self) -> Compilation:
         """The kernels and their schedule. A program from the cache needs them only to be shown."""
-        return Compilation(self.graph)
+        if not self._shown:
+            self._shown.append(Compilation(self.graph))
+        return self._shown[0]
 
     def _executable(self) -> Executable:
         if len(self.graph.nodes) < _MIN_CACHED_NODES:
@@ -71,23 +104,36 @@ class Program:
             program_cache.write(key, executable := Compilation(self.graph).executable())
         return executable
 
-    def _locate(self, spec: Spec, location: Location) -> Callable[[Sequence[Any]], np.ndarray]:
-        slot, offset = location
-        if self.slot_specs[slot] is spec:
-            return operator.itemgetter(slot)
-        return lambda arrays: array_at(arrays[slot], spec, offset)
+    def _stretch(
+        self, stretch: NativeStretch | PythonCall, scalars: Sequence[Any], values: np.ndarray
+    ) -> Any:
+        if isinstance(stretch, PythonCall):
+            return self._python_call(stretch, scalars, values)
+        words, _, varying_at = stretch
+        if len(varying_at):
+            words = words.copy()
+            words[varying_at] = values[words[varying_at]]
+        return words
 
-    def _python_call(self, call: PythonCall) -> Callable[[Sequence[Any], Sequence[float]], None]:
-        node, reads = self.graph.nodes[call.node], iter(call.reads)
+    def _python_call(
+        self, call: PythonCall, sizes: Sequence[Any], values: np.ndarray
+    ) -> Callable[[Sequence[Any], Sequence[float]], None]:
+        node, reads = self.graph.nodes[call.node].at(sizes), iter(call.reads)
+
+        def locator(spec: Spec, location: Location) -> Callable[[Sequence[Any]], np.ndarray]:
+            slot, offset = location[0], _value_of(location[1], values)
+            if at_sizes(self.slot_specs[slot], sizes) is spec:
+                return operator.itemgetter(slot)
+            return lambda arrays: array_at(arrays[slot], spec, offset)
 
         def finder(arg: Any) -> Callable[[Any, Any], Any]:
             if type(arg) is Ref:
-                locate = self._locate(arg.spec, next(reads))
-                return lambda arrays, floats: locate(arrays)
+                locate = locator(arg.spec, next(reads))
+                return lambda arrays, scalars: locate(arrays)
             if type(arg) is tuple:
                 finders = list(map(finder, arg))
-                return lambda arrays, floats: tuple([find(arrays, floats) for find in finders])
-            return lambda arrays, floats: arg.evaluate(floats) if type(arg) is Number else arg
+                return lambda arrays, scalars: tuple([find(arrays, scalars) for find in finders])
+            return lambda arrays, scalars: arg.evaluate(scalars) if type(arg) is Number else arg
 
         def varies(arg: Any) -> bool:
             return any(map(varies, arg)) if type(arg) is tuple else type(arg) in (Ref, Number)
@@ -95,12 +141,12 @@ class Program:
         changing = [(at, finder(arg)) for at, arg in enumerate(node.args) if varies(arg)]
         kernel = node.kernel()
         written = zip(node.results, call.writes) if node.updated is None else ()
-        targets = [location and self._locate(value.spec, location) for value, location in written]
+        targets = [at and locator(at_sizes(value.spec, sizes), at) for value, at in written]
 
-        def run(arrays: Sequence[np.ndarray], floats: Sequence[float]) -> None:
+        def run(arrays: Sequence[np.ndarray], scalars: Sequence[float]) -> None:
             args = list(node.args)
             for at, find in changing:
-                args[at] = find(arrays, floats)
+                args[at] = find(arrays, scalars)
             results = quiet().run(kernel, *args)
             if type(node.specs) is Spec:
                 results = [results]
@@ -111,10 +157,10 @@ class Program:
         return run
 
     def __call__(
-        self, inputs: Sequence[np.ndarray], floats: Sequence[float] = ()
+        self, inputs: Sequence[np.ndarray], scalars: Sequence[float] = ()
     ) -> list[np.ndarray]:
         outputs = list(map(allocate, self.output_specs))
-        numbers = [number.evaluate(floats) for number in self.numbers]
+        numbers = [number.evaluate(scalars) for number in self.numbers]
         # Taken, not borrowed: a signal handler or a kernel in Python may run another program.
         block, _workspace.block = _workspace.block, None
         if block is None or len(block) < self.workspace_bytes:
@@ -124,6 +170,6 @@ class Program:
             if type(stretch) is np.ndarray:
                 self.run_native(stretch, *arrays, *numbers)
             else:
-                stretch((None, *arrays), floats)
+                stretch((None, *arrays), scalars)
         _workspace.block = block
         return outputs

@@ -40,6 +40,8 @@ def key_of(graph: Graph) -> str:
         return f"({', '.join(map(describe, arg))})" if type(arg) is tuple else repr(arg)
 
     lines = [_compiler_identity(), str(len(graph.constants)), *(layout(x.spec) for x in names)]
+    if graph.sizes:
+        lines.append(repr((graph.sizes.examples, graph.sizes.conditions)))
     for node in graph.nodes:
         lines.append(
             f"{node.op}{describe(node.args)}{[x and layout(x.spec) for x in node.results]}"
@@ -57,7 +59,7 @@ def _native(executable: Executable) -> list[NativeStretch]:
 def write(key: str, executable: Executable) -> None:
     kernels = [
         [jit.key_at(address) for address in words[kernels_at].tolist()]
-        for words, kernels_at in _native(executable)
+        for words, kernels_at, _ in _native(executable)
     ]
     cache.write(key, pickle.dumps((executable, kernels)))
 
@@ -67,7 +69,7 @@ def read(key: str) -> Executable | None:
     if (content := cache.read(key)) is None:
         return None
     executable, kernels = pickle.loads(content)  # The cache is trusted with machine code anyway.
-    for (words, kernels_at), keys in zip(_native(executable), kernels):
+    for (words, kernels_at, _), keys in zip(_native(executable), kernels):
         addresses = list(map(jit.load, keys))
         if None in addresses:
             return None

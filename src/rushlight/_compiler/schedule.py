@@ -9,12 +9,14 @@ them, and attention's three steps. Chunks depend on shapes and the machine, neve
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import operator
 from collections.abc import Sequence
 
 from rushlight._compiler.dependences import Use, find_conflicts
 from rushlight._compiler.kernels import CallKernel, Kernel, ProductKernel
+from rushlight._core.sizes import Sym, at_most, ceil_div, common_divisor, typical
 
 # Less work than this is not worth handing to another thread.
 MIN_TASK_CYCLES = 3000
@@ -35,10 +37,11 @@ class Chain:
     cycles: float
     step: int = 0
     span: int = 0
+    tasks: int = 1
 
     @property
-    def tasks(self) -> int:
-        return math.ceil(self.units / self.span)
+    def is_whole(self) -> bool:
+        return at_most(self.units, self.step)
 
 
 @dataclasses.dataclass
@@ -109,11 +112,10 @@ def _place_early(
     if not latest:
         return
     chains = [own, *dict.fromkeys(chain_of[k] for k in latest)]
-    units = math.gcd(*[chain.units for chain in chains])
+    units = functools.reduce(common_divisor, [chain.units for chain in chains])
     cycles = sum(chain.cycles for chain in chains)
-    keeps_cores_busy = (
-        units >= min(max(chain.units for chain in chains), 4 * cores) or units % cores == 0
-    )
+    most = max(typical(chain.units) for chain in chains)
+    keeps_cores_busy = typical(units) >= min(most, 4 * cores) or units % cores == 0
     if not all(native[k] for k in latest) or not (keeps_cores_busy or cycles < MIN_TASK_CYCLES):
         own.phase += 1
         return
@@ -148,8 +150,8 @@ def _sink(
 def _bytes_shared(kernel: Kernel, producers: Sequence[Kernel]) -> bool:
     """Return whether `kernel` reads at least as much from `producers` as it writes."""
     made = {p.walk.buffer for producer in producers for p in producer.pointers if p.writes}
-    read = sum(p.step for p in kernel.pointers if not p.writes and p.walk.buffer in made)
-    return bool(read) and read >= sum(p.step for p in kernel.pointers if p.writes)
+    read = sum(typical(p.step) for p in kernel.pointers if not p.writes and p.walk.buffer in made)
+    return bool(read) and read >= sum(typical(p.step) for p in kernel.pointers if p.writes)
 
 
 def _depth_first(
@@ -179,13 +181,13 @@ def _depth_first(
 
 
 def _choose_chunks(chain: Chain, cores: int) -> None:
-    units, kernels = chain.units, chain.kernels
-    most = min(units, *[max(1, k.rows // k.min_rows) for k in kernels])
+    units, kernels = typical(chain.units), chain.kernels
+    most = min(units, *[max(1, typical(k.rows) // k.min_rows) for k in kernels])
     # More tasks than threads balance the load, but each has partial results to merge.
-    partials = sum(p.walk.bounds[1] for k in kernels for p in k.pointers if p.is_partial)
+    partials = sum(p.nbytes for k in kernels for p in k.pointers if p.is_partial)
     tasks = int(min(chain.cycles / max(_TASK_CYCLES, 10 * partials), 8 * cores, most))
     tasks = max(1, tasks - tasks % cores, int(min(cores, units, chain.cycles / MIN_TASK_CYCLES)))
-    tasks = min(tasks, *[max(1, k.rows // k.min_task_rows) for k in kernels])
+    tasks = min(tasks, *[max(1, typical(k.rows) // k.min_task_rows) for k in kernels])
     touched = max(sum(p.nbytes for p in k.pointers if p.period) for k in kernels)
     chunks = (
         min(touched / _CHUNK_BYTES, most, _MAX_CHUNKS * tasks)
@@ -193,12 +195,25 @@ def _choose_chunks(chain: Chain, cores: int) -> None:
         else 1
     )
     # Whole vectors and tiles, where rounding up to them does not unbalance the tasks.
-    on_rows = [k.rows // units for k in kernels if isinstance(k, ProductKernel) and k.outer == "m"]
-    grain = 6 // math.gcd(6, on_rows[0]) if on_rows else 32
+    on_rows = [k for k in kernels if isinstance(k, ProductKernel) and k.outer == "m"]
+    grain = 6 // common_divisor(6, on_rows[0].rows // chain.units) if on_rows else 32
     chain.span = _divide(units, tasks, grain, 16 if tasks <= 2 * cores else 6)
     chain.step = _divide(chain.span, max(1, round(chunks / tasks)), grain, 3)
+    busy = chain.tasks = ceil_div(units, chain.span)
+    if type(chain.units) is Sym:
+        busy = _follow_units(chain, 1 if chain.span % grain else grain)
     for kernel in kernels:
-        kernel.set_chunks(chain.step * (kernel.rows // units), chain.tasks)
+        kernel.set_chunks(chain.step * (kernel.rows // chain.units), chain.tasks, busy)
+
+
+def _follow_units(chain: Chain, grain: int) -> int:
+    """Let the tasks grow with a number of units that varies. Return how many get any."""
+    is_one_chunk = chain.step >= chain.span
+    chain.span = chain.units
+    if chain.tasks > 1:
+        chain.span = ceil_div(chain.units, chain.tasks * grain) * grain
+    chain.step = chain.span if is_one_chunk else chain.step
+    return ceil_div(chain.units, chain.span) if chain.tasks > 1 else 1
 
 
 def _divide(total: int, parts: int, grain: int, least_grains: int) -> int:

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._compiler.loops import Access, Buffer, Operand
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym, at_most, example, typical
 
 Dims = tuple[tuple[int, int], ...]  # Extents and strides, outermost first.
 
@@ -85,7 +86,7 @@ def cuts_of(dims: Dims) -> frozenset[int]:
 @functools.lru_cache(4096)
 def extents_of(cuts: frozenset[int]) -> list[int] | None:
     """Return the loops that wrap at every cut, outermost first, if there are any."""
-    pairs = list(itertools.pairwise(sorted({1, *cuts})))
+    pairs = list(itertools.pairwise(sorted({1, *cuts}, key=lambda x: (example(x), typical(x)))))
     if any(outer % inner for inner, outer in pairs):
         return None
     return [outer // inner for inner, outer in pairs[::-1]]
@@ -109,31 +110,39 @@ class Footprints:
     def __init__(self) -> None:
         # By the bit length of their span, and then by their start in units of that size.
         self.cells: dict[int, dict[int, list[tuple[int, int, Walk, Any]]]] = {}
+        self.varying: list[tuple[int, int, Walk, Any]] = []  # These could be near anything.
 
     def add(self, walk: Walk, value: Any) -> None:
         start, end = walk.bounds
+        if type(start) is Sym or type(end) is Sym:
+            return self.varying.append((start, end, walk, value))
         scale = (end - start).bit_length()
         self.cells.setdefault(scale, {}).setdefault(start >> scale, []).append(
             (start, end, walk, value)
         )
 
+    def _cells_near(self, start: int, end: int) -> Iterator[list[tuple[int, int, Walk, Any]]]:
+        yield self.varying
+        varies = type(start) is Sym or type(end) is Sym
+        for scale, cells in self.cells.items():
+            near = () if varies else range((start >> scale) - 1, (end >> scale) + 1)
+            everywhere = varies or len(near) > len(cells)
+            yield from cells.values() if everywhere else filter(None, map(cells.get, near))
+
     def overlapping(self, walk: Walk, remove_equal: bool = False) -> list[Any]:
         """Return the values of the walks that may touch a byte that `walk` does."""
         start, end = walk.bounds
         found = []
-        for scale, cells in self.cells.items():
-            near: Any = range((start >> scale) - 1, (end >> scale) + 1)
-            for cell in (
-                cells.values() if len(near) > len(cells) else filter(None, map(cells.get, near))
-            ):
-                hits = [
-                    x
-                    for x in cell
-                    if x[0] < end and start < x[1] and (x[2] == walk or _share_columns(x[2], walk))
-                ]
-                found += [hit[3] for hit in hits]
-                if remove_equal and hits:
-                    cell[:] = [x for x in cell if x[2] != walk]
+        for cell in self._cells_near(start, end):
+            hits = [
+                value
+                for first, last, other, value in cell
+                if not (at_most(end, first) or at_most(last, start))
+                and (other == walk or _share_columns(other, walk))
+            ]
+            found += hits
+            if remove_equal and hits:
+                cell[:] = [x for x in cell if x[2] != walk]
         return found
 
 
@@ -142,6 +151,6 @@ def _share_columns(first: Walk, second: Walk) -> bool:
     for _, stride in first.dims:
         if period := stride * first.dtype.itemsize:
             (a, b), (c, d) = within_period(first, period), within_period(second, period)
-            if max(b, d) <= period and (b <= c or d <= a):
+            if at_most(b, period) and at_most(d, period) and (at_most(b, c) or at_most(d, a)):
                 return False
     return True

@@ -10,6 +10,7 @@ import numpy as np
 
 from rushlight._core import devices, dtypes
 from rushlight._core.schema import Argument
+from rushlight._core.sizes import Sym
 from rushlight._core.symbolic import Unknown
 from rushlight._core.tensor import Tensor
 
@@ -67,6 +68,8 @@ def _int(value: Any) -> int | Unknown:
 
 def _float(value: Any) -> float | Unknown:
     number = _number(value)
+    if type(number) is Sym:
+        return number.as_float()
     return number if isinstance(number, (float, Unknown)) else float(number)
 
 

@@ -112,13 +112,11 @@ class Generated:
             return f"tuple([{text} for item in {name}{' or ()' * kind.optional}])"
         return text
 
-    def _key(
-        self, of_tensor: str, by_value: Callable[[Argument], bool], exact: str = _EXACT_NUMBER
-    ) -> str:
+    def _key(self, of_tensor: str, by_value: Callable[[Argument], bool]) -> str:
         """Return a tuple that identifies a call. Numbers are in it by type or by exact value."""
         parts = []
         for at, (argument, name) in enumerate(zip(self.arguments, self.names)):
-            number = exact if by_value(argument) else "type({0})"
+            number = _EXACT_NUMBER if by_value(argument) else "type({0})"
             if at in self.tensors:
                 parts.append(self._each_tensor(at, of_tensor, number))
             elif is_number(argument) and argument.type.is_list:
@@ -264,8 +262,8 @@ class Generated:
     def plan_key(self) -> Callable[..., Any]:
         return self._define("plan_key", self.listed, [f"return {self._plan_key()}"])
 
-    def _step_key(self, number: str = _EXACT_NUMBER) -> str:
-        key = self._key("(slots.get({0}) or recording.admit({0}))", lambda argument: True, number)
+    def _step_key(self) -> str:
+        key = self._key("(slots.get({0}) or recording.admit({0}))", lambda argument: True)
         return f"(op, local.grad_enabled, {key[1:]}"
 
     @functools.cached_property
@@ -275,16 +273,17 @@ class Generated:
         )
 
     @functools.cached_property
-    def step_key_without_floats(self) -> Callable[..., Any]:
-        key = self._step_key(f"(float if type({{0}}) is float else {_EXACT_NUMBER})")
-        return self._define("key", f"recording, slots, {self.listed}", [f"return float, {key}"])
-
-    @functools.cached_property
     def number_positions(self) -> list[int]:
         numbers = self.op.numbers
         return [
             at for at, arg in enumerate(self.arguments) if is_number(arg) or arg.name in numbers
         ]
+
+    @functools.cached_property
+    def scalar_positions(self) -> list[int]:
+        """The arguments whose numbers may be arguments of a compiled program too."""
+        sizes = [at for at, arg in enumerate(self.arguments) if arg.type.base == "SymInt"]
+        return sorted([*sizes, *self.number_positions])
 
     @functools.cached_property
     def replay(self) -> Callable[..., Any]:

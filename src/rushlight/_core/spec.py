@@ -10,6 +10,7 @@ from typing import Any
 from rushlight._core import devices
 from rushlight._core.devices import CPU, Device, MemoryFormat
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym, example, formula
 
 MAX_DIMS = 64  # NumPy's limit
 
@@ -82,8 +83,8 @@ class Spec:
     """
 
     __slots__ = (
-        "__weakref__", "byte_strides", "conj", "contiguous", "dense", "device", "dtype", "ndim",
-        "neg", "numel", "plain", "shape", "size", "span", "strides",
+        "__weakref__", "_formula", "byte_strides", "conj", "contiguous", "dense", "device",
+        "dtype", "ndim", "neg", "numel", "plain", "shape", "size", "span", "strides", "varies",
     )  # fmt: skip
     shape: tuple[int, ...]
     size: Size
@@ -99,6 +100,8 @@ class Spec:
     span: int  # Elements from the first to the last, gaps included.
     contiguous: bool
     dense: bool  # Contiguous for some order of the dimensions.
+    varies: bool  # Whether any size or stride is symbolic, as only those of traced tensors are.
+    _formula: Any
 
     def __new__(
         cls,
@@ -118,25 +121,28 @@ class Spec:
             self = object.__new__(cls)
             self.dtype, self.device = dtype, device
             self.conj, self.neg, self.plain = conj, neg, plain
-            self._measure(tuple(map(int, shape)), tuple(map(int, strides)))
+            self.varies, self._formula = Sym in map(type, shape + strides), None
+            if not self.varies:
+                shape, strides = tuple(map(int, shape)), tuple(map(int, strides))
+            self._measure(shape, strides)
             self = _interned.setdefault(key, self)
         return self
 
     def _measure(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
         self.shape, self.size, self.strides, self.ndim = shape, Size(shape), strides, len(shape)
         self.numel = math.prod(shape)
-        if shape and min(shape) < 0:
+        if any(n < 0 for n in shape):
             raise RuntimeError(f"a tensor cannot have a negative dimension: {list(shape)}")
         if self.ndim > MAX_DIMS:
             raise RuntimeError(f"a tensor has at most {MAX_DIMS} dimensions, not {self.ndim}")
         self.span = self.numel and 1 + sum((n - 1) * step for n, step in zip(shape, strides))
-        if max(self.numel, self.span * self.dtype.itemsize) >= 1 << 63:
+        if not self.varies and max(self.numel, self.span * self.dtype.itemsize) >= 1 << 63:
             raise RuntimeError(f"the size of a tensor of shape {list(shape)} overflows 64 bits")
         self.byte_strides = tuple([step * self.dtype.itemsize for step in strides])
         dims = range(self.ndim)
         self.contiguous = not self.numel or _is_dense_in(reversed(dims), shape, strides)
         self.dense = self.contiguous or _is_dense_in(
-            sorted(dims, key=strides.__getitem__), shape, strides
+            sorted(dims, key=lambda dim: example(strides[dim])), shape, strides
         )
 
     def __repr__(self) -> str:
@@ -177,12 +183,28 @@ class Spec:
         """Return the spec of a view with another geometry."""
         return Spec(shape, self.dtype, self.device, strides, self.conj, self.neg)
 
+    def at(self, scalars: Sequence[Any]) -> Spec:
+        """Return what a spec that varies is in a call with these scalars."""
+        if self._formula is None:
+            self._formula = formula(repr((self.shape, self.strides)))
+        shape, strides = self._formula(scalars)
+        return Spec(shape, self.dtype, self.device, strides, self.conj, self.neg, self.plain)
+
     def replace(self, **fields: Any) -> Spec:
         names = ("shape", "dtype", "device", "strides", "conj", "neg", "plain")
         return Spec(**{name: getattr(self, name) for name in names} | fields)
 
 
 _interned: weakref.WeakValueDictionary[Any, Spec] = weakref.WeakValueDictionary()
+
+
+def at_sizes(value: Any, scalars: Sequence[Any]) -> Any:
+    """Return `value` with the symbolic sizes in it, however nested, as they are for `scalars`."""
+    if type(value) is Spec:
+        return value.at(scalars) if value.varies else value
+    if type(value) in (tuple, list, Size):
+        return type(value)([at_sizes(item, scalars) for item in value])
+    return value.evaluate(scalars) if type(value) is Sym else value
 
 
 def broadcast_strides(spec: Spec, shape: Sequence[int]) -> tuple[int, ...]:

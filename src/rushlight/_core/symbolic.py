@@ -11,7 +11,13 @@ class NeedsValue(Exception):
     """Tracing met something that only real values can decide. The caller runs eagerly instead."""
 
 
-# A test on a program's floats, with the outcome that the trace relied on.
+class Unknown:
+    """A number that a traced graph computes when it runs. Converters hand it on to the tracer."""
+
+    __slots__ = ()
+
+
+# A test on a program's scalars, with the outcome that the trace relied on.
 Guard = tuple[Callable[[Sequence[float]], Any], Any]
 
 
@@ -89,16 +95,16 @@ def argument(index: int, example: float, guards: list[Guard]) -> Number:
 
 
 def _evaluator(function: Callable[..., Any], operands: Sequence[Any]) -> Callable[..., Any]:
-    """Return `function(*operands)` as a function of a program's floats. Every call runs it."""
+    """Return `function(*operands)` as a function of a program's scalars. Every call runs it."""
     parts = [x.evaluate if type(x) is Number else lambda _, x=x: x for x in operands]
     if len(parts) != 2:
-        return lambda floats: function(*[part(floats) for part in parts])
+        return lambda scalars: function(*[part(scalars) for part in parts])
     (left, right), (first, second) = operands, parts
     if type(right) is not Number:
-        return lambda floats: function(first(floats), right)
+        return lambda scalars: function(first(scalars), right)
     if type(left) is not Number:
-        return lambda floats: function(left, second(floats))
-    return lambda floats: function(first(floats), second(floats))
+        return lambda scalars: function(left, second(scalars))
+    return lambda scalars: function(first(scalars), second(scalars))
 
 
 def derive(function: Callable[..., Any], *operands: Any) -> Any:
@@ -106,6 +112,7 @@ def derive(function: Callable[..., Any], *operands: Any) -> Any:
 
     A float result stays symbolic. Any other result is returned as it is, and guarded.
     """
+    operands = tuple([x.as_float() if hasattr(x, "as_float") else x for x in operands])  # Sizes.
     numbers = [operand for operand in operands if type(operand) is Number]
     if not numbers:
         return function(*operands)
@@ -117,22 +124,16 @@ def derive(function: Callable[..., Any], *operands: Any) -> Any:
         return example
     if function in (operator.truediv, operator.pow):
         # These can raise or turn complex for other values, which has to happen at the call.
-        guards.append((lambda floats: type(evaluate(floats)), float))
+        guards.append((lambda scalars: type(evaluate(scalars)), float))
     key = (function, *(x.key if type(x) is Number else repr(x) for x in operands))
     return Number(evaluate, example, key, guards)
 
 
-def guards_hold(guards: Sequence[Guard], floats: Sequence[float]) -> bool:
+def guards_hold(guards: Sequence[Guard], scalars: Sequence[float]) -> bool:
     try:
         for evaluate, outcome in guards:
-            if evaluate(floats) != outcome:
+            if evaluate(scalars) != outcome:
                 return False
-    except ArithmeticError:
+    except (ArithmeticError, IndexError):  # Or another thread has flushed the scalars away.
         return False
     return True
-
-
-class Unknown:
-    """A number that a traced graph computes when it runs. Converters hand it on to the tracer."""
-
-    __slots__ = ()

@@ -99,7 +99,7 @@ def emit_run_task(timed: bool) -> str:
 
         function.loop(0, calls, 1, run_call, [table.at(first_call, "i64")], nonempty=True)
 
-    function.loop(start, stop, step, run_chunk, nonempty=True)
+    function.loop(start, stop, step, run_chunk)
     return function.text()
 
 

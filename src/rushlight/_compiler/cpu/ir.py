@@ -123,12 +123,15 @@ class Reg:
     def load(self, element: str, width: int = 0) -> Reg:
         return self._new(f"load {type_of(element, width)}, {self}, align 1", element, width)
 
-    def load_masked(self, element: str, width: int, count: int) -> Reg:
-        """Load the first `count` lanes of a vector; the others are zero, and are not touched."""
-        function = self.function
-        mask = function.constants([lane < count for lane in range(width)], "i1")
+    def load_masked(self, element: str, mask: Reg) -> Reg:
+        """Load some lanes of a vector; the others are zero, and are not touched."""
+        function, width = self.function, mask.width
         args = [self, function.constant(1, "i32"), mask, function.constant(0, element, width)]
         return function.call(f"llvm.masked.load.v{width}f{BITS[element]}.p0", args, element, width)
+
+    def store_masked(self, value: Reg, mask: Reg) -> None:
+        name = f"llvm.masked.store.v{value.width}f{BITS[value.element]}.p0"
+        self.function.call(name, [value, self, self.function.constant(1, "i32"), mask])
 
     def prefetch(self) -> None:
         """Start loading into the cache. Any address is harmless."""
@@ -190,6 +193,12 @@ class Function:
     def constants(self, values: Sequence[Any], element: str) -> Reg:
         items = ", ".join(f"{element} {_literal(element, value)}" for value in values)
         return Reg(self, f"<{items}>", element, len(values))
+
+    def first_lanes(self, count: int | Reg, width: int) -> Reg:
+        """Return a mask of the first `count` lanes."""
+        if isinstance(count, int):
+            return self.constants([lane < count for lane in range(width)], "i1")
+        return self.constants(range(width), "i32") < count.convert("trunc", "i32").splat(width)
 
     def index(self, value: Any) -> Reg:
         return value if type(value) is Reg else self.constant(value, "i64")

@@ -15,7 +15,8 @@ from rushlight._compiler.cpu import scalars
 from rushlight._compiler.cpu.driver import KERNEL_PARAMETERS
 from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
-from rushlight._compiler.kernels import Instruction, LoopCode, Place, Store
+from rushlight._compiler.kernels import Given, Instruction, LoopCode, Place, Store
+from rushlight._compiler.lower import MAX_GROWTH
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 
@@ -59,7 +60,9 @@ class _Emitter:
     def __init__(self, code: LoopCode, host: Host) -> None:
         self.code, self.used = code, _loops_used(code)
         self.function = Function(KERNEL_PARAMETERS)
-        table, _, self.first_row, self.rows, self.resumes = self.function.parameters
+        table, sizes, self.first_row, rows, self.resumes = self.function.parameters
+        self.sizes = [sizes.at(at, "i64").load("i64") for at in range(code.size_count)]
+        self.lengths = [rows, *map(self._number, code.lengths)]
         count = 1 + max(place.pointer for place in _places(code))
         self.pointers = [table.at(at, "ptr").load("ptr") for at in range(count)]
         self.reductions = [
@@ -84,6 +87,9 @@ class _Emitter:
             self._nest(0, {}, {}, 0, [])
         else:
             self._tiled_or_plain(self.across)
+
+    def _number(self, value: int) -> Any:
+        return self.sizes[value - Given.FIRST] if type(value) is Given else value
 
     def _scattering(self, loop: int) -> float:
         """Estimate the cycles for each point that go on lanes that are apart in memory."""
@@ -158,13 +164,15 @@ class _Emitter:
 
     def _widths(self) -> list[tuple[Any, Any, int]]:
         """Return the start, stop and width of each pass along the vector loop."""
-        extent = self.code.extents[self.vector]
+        extent, length = self.code.extents[self.vector], self.lengths[self.vector]
         passes: list[tuple[Any, Any, int]] = []
         start: Any = 0
-        if self.vector == 0:
-            for width in dict.fromkeys([self.wide, self.lanes, 1]):
+        if isinstance(length, Reg):
+            # An inner loop has a remainder in every row, so that must be quick too.
+            half = self.lanes // 2 if self.vector else 1
+            for width in dict.fromkeys([self.wide, self.lanes, half or 1, 1]):
                 if width == 1 or width <= extent:
-                    passes.append((start, self.rows & -width, width))
+                    passes.append((start, length & -width, width))
                     start = passes[-1][1]
             return passes
         for width in (self.wide, self.lanes, extent % self.lanes):
@@ -210,10 +218,7 @@ class _Emitter:
         totals: Sequence[Reg],
     ) -> Sequence[Reg]:
         loop = self.order[depth]
-        if loop != self.vector:
-            passes = [(0, self.code.extents[loop] if loop else self.rows, 1)]
-        else:
-            passes = self._widths()
+        passes = [(0, self.lengths[loop], 1)] if loop != self.vector else self._widths()
         for start, stop, step in passes:
             lanes = step if loop == self.vector else width
 
@@ -224,11 +229,13 @@ class _Emitter:
         return totals
 
     def _tiled_or_plain(self, across: int) -> None:
-        if 0 not in (across, self.vector):
+        lengths = [self.lengths[loop] for loop in (across, self.vector)]
+        tests = [length >= self.lanes for length in lengths if isinstance(length, Reg)]
+        if not tests:
             return self._tiles(across, {})
-        with self.function.if_(self.rows >= self.lanes):
+        with self.function.if_(fits := tests[0] & tests[-1]):
             self._tiles(across, {})
-        with self.function.if_(self.rows < self.lanes):
+        with self.function.if_(~fits):
             self._nest(0, {}, {}, 0, [])
 
     def _tiles(self, across: int, index: dict[int, Reg]) -> None:
@@ -236,12 +243,12 @@ class _Emitter:
         if len(index) == len(order):
             return self._tile(across, index)
         loop = order[len(index)]
-        extent = self.code.extents[loop] if loop else self.rows
+        extent = self.lengths[loop]
         step = self.lanes if loop in (across, self.vector) else 1
 
         def body(at: Reg) -> None:
             last = self.function.index(extent - step)
-            overlaps = step > 1 and (not loop or extent % step)  # type: ignore[operator]
+            overlaps = step > 1 and (isinstance(extent, Reg) or extent % step)
             self._tiles(across, index | {loop: (at < last).select(at, last) if overlaps else at})
 
         self.function.loop(0, extent, step, body, nonempty=True)
@@ -259,7 +266,9 @@ class _Emitter:
                     self._addresses(place, dtype, [], index),
                 )
                 rows = [
-                    first.at(n * place.strides[self.vector], element).load(element, lanes)
+                    first.at(n * self._number(place.strides[self.vector]), element).load(
+                        element, lanes
+                    )
                     for n in range(lanes)
                 ]
                 tiles[at] = _transposed(rows), dtype
@@ -315,6 +324,8 @@ class _Emitter:
     def _total_dtype(self, store: Store) -> DType:
         code, dtype = self.code, self.code.instructions[store.value].dtype
         terms = math.prod([n for n, reduced in zip(code.extents, code.reduced) if reduced])
+        varies = any(type(n) is Given for n, r in zip(code.lengths, code.reduced[1:]) if r)
+        terms *= MAX_GROWTH if varies else 1
         terms //= self.wide if code.reduced[self.vector] else 1
         long_sum = store.combine == "add" and dtype is dtypes.float32 and terms > _LONGEST_SUM
         return dtypes.float64 if long_sum else dtype
@@ -343,6 +354,8 @@ class _Emitter:
         self, instruction: Instruction, values: dict[int, Reg], index: dict[int, Reg], width: int
     ) -> Reg:
         op, dtype, args, data = instruction
+        if op == "const" and type(data) is Given:
+            return self._number(data)
         if op == "const":
             return scalars.constant(self.function, data, dtype)
         if op == "position":
@@ -358,26 +371,26 @@ class _Emitter:
         return scalars.OPERATIONS[source.kind][op](source, *operands)
 
     def _distance(self, strides: Sequence[int], index: dict[int, Reg]) -> Reg:
-        terms = [at * strides[loop] for loop, at in index.items() if strides[loop]]
+        terms = [at * self._number(strides[loop]) for loop, at in index.items() if strides[loop]]
         return sum(terms[1:], terms[0]) if terms else self.function.index(0)
 
     def _position(
         self, offset: int, strides: Sequence[int], index: dict[int, Reg], width: int
     ) -> Reg:
-        first = self._distance(strides, index) + self.first_row * strides[0] + offset
+        first = self._distance(strides, index) + self.first_row * self._number(strides[0])
+        first += self._number(offset)
         if not width:
             return first
-        steps = self.function.constants(
-            [lane * strides[self.vector] for lane in range(width)], "i64"
-        )
-        return first.splat(width) + steps
+        step = self.function.index(self._number(strides[self.vector])).splat(width)
+        return first.splat(width) + self.function.constants(range(width), "i64") * step
 
     def _addresses(
         self, place: Place, dtype: DType, lookups: Sequence[Reg], index: dict[int, Reg]
     ) -> tuple[Reg, Reg | None]:
         """Return the first lane's address, and each lane's further offset if lookups vary."""
         distance, apart = self._distance(place.strides, index), None
-        for value, (size, stride) in zip(lookups, place.lookups):
+        for value, dim in zip(lookups, place.lookups):
+            size, stride = (self.function.index(self._number(x)).splat(value.width) for x in dim)
             value = (value < 0).select(value + size, value)
             value = value.compare("ult", size).select(value, 0) * stride
             if value.width:
@@ -389,7 +402,7 @@ class _Emitter:
     def _lane_addresses(
         self, first: Reg, apart: Reg | None, element: str, stride: int, width: int
     ) -> list[Reg]:
-        places = [first.at(lane * stride, element) for lane in range(width)]
+        places = [first.at(lane * self._number(stride), element) for lane in range(width)]
         return (
             places
             if apart is None
@@ -450,6 +463,6 @@ class _Emitter:
         if stride == 2:
             return [(first, even.shuffle([lane for pair in pairs for lane in pair], odd))]
         return [
-            (first.at(at * stride, element), even.shuffle(pair, odd))
+            (first.at(at * self._number(stride), element), even.shuffle(pair, odd))
             for at, pair in enumerate(pairs)
         ]

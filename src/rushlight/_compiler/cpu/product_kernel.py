@@ -16,16 +16,19 @@ from rushlight._compiler.cpu.ir import Function, Reg
 from rushlight._compiler.cpu.scalars import STORED
 from rushlight._compiler.kernels import ProductKernel
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym, typical
 
 _MAX_DEPTH = 384  # Of a block of k.
 _BLOCK_BYTES = 192 << 10  # Of the right operand, to stay in the second-level cache.
+# By its rows. Fewer keep fewer multiplications in flight, but may divide the matrix better.
+_TILE_COSTS = {6: 1, 5: 1.05, 4: 1.15}
 
 
 class ProductCode(NamedTuple):
     dtype: DType
     rows: int  # Of a tile.
     has_whole_panels: bool
-    last_columns: int  # Of the narrower panel at the end, if any.
+    last_columns: int | None  # Of the narrower panel at the end, if any; None if that varies.
     outer: str  # What the kernel's rows are: "m", "k" or "batch".
     inner_batches: int
     packs_left: bool
@@ -43,16 +46,16 @@ def describe(kernel: ProductKernel, host: Host) -> tuple[ProductCode, list[int]]
     m, n, k = product.shape[-3:]
     m = kernel.chunk_rows if kernel.outer == "m" else m
     depth = kernel.chunk_rows if kernel.outer == "k" else k
-    depth = math.ceil(depth / math.ceil(depth / _MAX_DEPTH))
-    block = max(1, _BLOCK_BYTES // (depth * columns * kernel.dtype.itemsize)) * columns
+    usual_depth = math.ceil(typical(depth) / math.ceil(typical(depth) / _MAX_DEPTH))
+    depth = _MAX_DEPTH if type(depth) is Sym else usual_depth
+    block = max(1, _BLOCK_BYTES // (usual_depth * columns * kernel.dtype.itemsize)) * columns
     row_step, _, depth_step = product.left.strides[-3:]
-    # Fewer rows keep fewer multiplications in flight, but may divide the matrix better.
-    rows = min((6, 5, 4), key=lambda r: math.ceil(m / r) * r * {6: 1, 5: 1.05, 4: 1.15}[r])
-    packs_left = row_step == 1 and depth_step * kernel.dtype.itemsize >= 256 and n > 2 * columns
+    rows = 6 if type(m) is Sym else min(_TILE_COSTS, key=lambda r: (m + -m % r) * _TILE_COSTS[r])
+    is_far = typical(depth_step) * kernel.dtype.itemsize >= 256
+    packs_left = row_step == 1 and is_far and typical(n) > 2 * columns
+    panels = (True, None) if type(n) is Sym else (n >= columns, n % columns)
     inner = kernel.batch[1:]
-    code = ProductCode(
-        kernel.dtype, rows, n >= columns, n % columns, kernel.outer, len(inner), packs_left
-    )
+    code = ProductCode(kernel.dtype, rows, *panels, kernel.outer, len(inner), packs_left)
     panel = (
         product.panel_stride // product.right.strides[-1] * columns
         if product.panel_stride
@@ -147,20 +150,34 @@ class _Emitter:
             )
         targets = [target.at(x * self.target_row, element) for x in rows]
 
-        def panel(column: Reg, width: int) -> None:
+        def panel(column: Reg, widths: Sequence[int | Reg]) -> None:
             source = right.at(column.binary("udiv", self.columns) * self.right_panel, element)
             self._tile(
-                [x.at(column, element) for x in targets], lefts, step, source, width, depth, resumes
+                [x.at(column, element) for x in targets],
+                lefts,
+                step,
+                source,
+                widths,
+                depth,
+                resumes,
             )
 
-        whole = stop & -self.columns
+        whole, lanes = stop & -self.columns, self.lanes
         if code.has_whole_panels:
             self.function.loop(
-                start, whole, self.columns, lambda column: panel(column, self.columns)
+                start,
+                whole,
+                self.columns,
+                lambda column: panel(column, [lanes] * (self.columns // lanes)),
             )
-        if code.last_columns:
+        if code.last_columns is None:
+            for before in range(0, self.columns, lanes):
+                rest = stop - whole - before
+                with self.function.if_((rest > 0) & (rest <= lanes)):
+                    panel(whole, [*[lanes] * (before // lanes), rest])
+        elif last := code.last_columns:
             with self.function.if_(whole < stop):
-                panel(whole, code.last_columns)
+                panel(whole, [min(lanes, last - before) for before in range(0, last, lanes)])
 
     def _pack(self, lefts: Sequence[Reg], is_whole: Reg, depth: Reg) -> None:
         """Gather the rows of a transposed left operand, which lie a cache line apart for each k."""
@@ -186,12 +203,12 @@ class _Emitter:
         lefts: Sequence[Reg],
         step: Reg,
         right: Reg,
-        width: int,
+        widths: Sequence[int | Reg],
         depth: Reg,
         resumes: Reg,
     ) -> None:
         function, element, lanes = self.function, self.element, self.lanes
-        widths = [min(lanes, width - start) for start in range(0, width, lanes)]
+        widths = [function.first_lanes(n, lanes) if isinstance(n, Reg) else n for n in widths]
         places = [(x.at(at * lanes, element), n) for x in targets for at, n in enumerate(widths)]
         zeros = [function.constant(0, element, lanes)] * len(places)
 
@@ -218,14 +235,19 @@ class _Emitter:
             lambda: [total + self._load(*place) for total, place in zip(totals, places)],
         )
         for total, (place, n) in zip(totals, places):
-            place.store(total if n == lanes else total.shuffle(range(n)))
+            if isinstance(n, Reg):
+                place.store_masked(total, n)
+            else:
+                place.store(total if n == lanes else total.shuffle(range(n)))
 
-    def _load(self, place: Reg, count: int) -> Reg:
-        """Load `count` elements into a whole vector, and zeros after them."""
+    def _load(self, place: Reg, count: int | Reg) -> Reg:
+        """Load `count` elements, or those of a mask, into a whole vector, and zeros after them."""
+        if isinstance(count, Reg):
+            return place.load_masked(self.element, count)
         if count == self.lanes:
             return place.load(self.element, count)
         if count & (count - 1) == 0:
             return place.load(self.element, count).shuffle(
                 [min(x, count) for x in range(self.lanes)], 0
             )
-        return place.load_masked(self.element, self.lanes, count)
+        return place.load_masked(self.element, self.function.first_lanes(count, self.lanes))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from rushlight._compiler.cpu import driver, target
 from rushlight._compiler.kernels import Kernel, Merge, Pointer
 from rushlight._compiler.loops import Buffer
 from rushlight._compiler.memory import Memory
 from rushlight._compiler.schedule import MIN_TASK_CYCLES, Chain
+from rushlight._core.sizes import least
 
 # Longer programs let other Python threads run meanwhile.
 _GIL_CYCLES = 50_000
@@ -29,12 +28,13 @@ class Table:
         tasks: list[list[int]] = []
         room = 0.0  # For more small chains in the last task; their records adjoin.
         for chain in sorted(chains, key=lambda chain: -chain.cycles / chain.tasks):
-            start, count, is_whole = len(self.words), len(chain.kernels), chain.step >= chain.units
+            start, count, is_whole = len(self.words), len(chain.kernels), chain.is_whole
             for kernel in chain.kernels:
                 self._add_call(kernel, 1 if is_whole else chain.units)
             if not is_whole:
-                for number, first in enumerate(range(0, chain.units, chain.span)):
-                    stop = min(first + chain.span, chain.units)
+                for number in range(chain.tasks):
+                    first = number * chain.span
+                    stop = least(first + chain.span, chain.units)
                     tasks.append([start, count, first, stop, chain.step, number])
                 room = 0
             elif room > 0:
@@ -78,11 +78,11 @@ class Table:
             return [*place, buffer.nbytes // tasks, driver.BY_TASK]
         return [*place, pointer.step * rows_per_unit, driver.BY_UNIT]
 
-    def finish(self, floats: int, stack_bytes: int) -> np.ndarray:
+    def finish(self, floats: int, stack_bytes: int) -> list[int]:
         header = [
             len(self.words),
             len(self.phases) // driver.PHASE_WORDS,
             self.cycles > _GIL_CYCLES,
         ]
         self.words[: driver.HEADER_WORDS] = [*header, floats, stack_bytes]
-        return np.array(self.words + self.phases, np.int64)
+        return self.words + self.phases

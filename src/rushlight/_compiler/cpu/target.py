@@ -12,6 +12,7 @@ from rushlight._compiler.kernels import Kernel, LoopCode, LoopKernel, ProductKer
 from rushlight._compiler.loops import Expr, Product, Statement
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym
 
 
 def _has_type(dtype: DType) -> bool:
@@ -22,7 +23,7 @@ def _has_operation(expr: Expr) -> bool:
     if expr.op == "cast":
         return not (expr.args[0].dtype.is_floating_point and expr.dtype is dtypes.uint64)
     if expr.op == "const":
-        return type(expr.data) in (bool, float) or (
+        return type(expr.data) in (bool, float, Sym) or (
             type(expr.data) is int and abs(expr.data) < 1 << 64
         )
     return expr.op in ("load", "position") or expr.op in scalars.OPERATIONS.get(
@@ -46,7 +47,7 @@ def describe(kernel: Kernel) -> tuple[LoopCode | ProductCode, list[int]]:
     if isinstance(kernel, ProductKernel):
         return product_kernel.describe(kernel, host())
     assert isinstance(kernel, LoopKernel)
-    return kernel.code, []
+    return kernel.code, list(kernel.sizes)
 
 
 def source(code: LoopCode | ProductCode, machine: Host) -> str:

@@ -12,6 +12,7 @@ from rushlight._compiler import loops
 from rushlight._core import devices, dtypes
 from rushlight._core.devices import Device, MemoryFormat
 from rushlight._core.dtypes import DType
+from rushlight._core.sizes import Sym, ceil_div
 from rushlight._core.spec import Spec
 from rushlight._core.state import local, special
 from rushlight._core.storage import allocate
@@ -78,7 +79,7 @@ for _op in (empty, empty_dense):
 )
 def empty_strided(size: Shape, stride: Shape, *options: Any) -> Tensor:
     """Return an uninitialised tensor with the given strides."""
-    if len(size) != len(stride) or min(stride, default=0) < 0:
+    if len(size) != len(stride) or any(step < 0 for step in stride):
         raise RuntimeError(f"strides {list(stride)} do not fit size {list(size)}")
     geometry = Spec(size, dtypes.uint8, strides=stride)
     if geometry.dense:
@@ -97,7 +98,7 @@ def as_element(value: Any, dtype: DType) -> Any:
         fits = True
     if not fits:
         raise RuntimeError(f"value {value} cannot be converted to type {dtype} without overflow")
-    return np.asarray(value).astype(dtype.numpy)
+    return value if type(value) is Sym else np.asarray(value).astype(dtype.numpy)
 
 
 @primitive(
@@ -246,7 +247,7 @@ def arange(end: Any, *options: Any) -> Tensor:
 def arange_with_step(start: Any, end: Any, step: Any, dtype: DType | None, *options: Any) -> Spec:
     """Return the numbers from `start` up to `end`, `step` apart."""
     integral = all(isinstance(number, int) for number in (start, end, step))
-    if not (math.isfinite(start) and math.isfinite(end)):
+    if not (integral or (math.isfinite(start) and math.isfinite(end))):
         raise RuntimeError(f"unsupported range: {start} -> {end}")
     if dtype is dtypes.bool or (dtype and dtype.is_complex):
         raise NotImplementedError(f"not implemented for {dtype}")
@@ -256,8 +257,12 @@ def arange_with_step(start: Any, end: Any, step: Any, dtype: DType | None, *opti
         start, end, step, integral = int(start), int(end), int(step), True
     if not step or (end - start) * step < 0:
         raise RuntimeError(f"step {step} must be nonzero and lead from {start} to {end}")
-    count = -((start - end) // step) if integral else math.ceil((end - start) / step)
+    count = _count(start, end, step) if integral else math.ceil((end - start) / step)
     return new_spec((count,), dtype or (dtypes.int64 if integral else None), *options)
+
+
+def _count(start: int, end: int, step: int) -> int:
+    return ceil_div(end - start, step) if step > 0 else ceil_div(start - end, -step)
 
 
 def _range_dtype(result: Any, start: Any, step: Any) -> DType:
@@ -275,5 +280,5 @@ def _count_up(start: Any, end: Any, step: Any, *_: Any, result: Spec) -> np.ndar
 def _lower_range(result: loops.Operand, start: Any, end: Any, step: Any, *_: Any) -> Any:
     index = loops.cast(loops.position((1,)), _range_dtype(result, start, step))
     if not result.dtype.is_inexact:
-        start, step = int(start), int(step)
+        start, step = math.trunc(start), math.trunc(step)
     return [loops.assign(result, index if (start, step) == (0, 1) else index * step + start)]

@@ -10,6 +10,7 @@ from typing import Any
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.plans import Plan, View, make_view
+from rushlight._core.sizes import ceil_div
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, view
@@ -35,7 +36,7 @@ def select(self: Spec, dim: int, index: int) -> View:
             f"index {index} is out of bounds for dimension {dim} with size {shape[dim]}"
         )
     spec = self.viewed(shape[:dim] + shape[dim + 1 :], strides[:dim] + strides[dim + 1 :])
-    return View(spec, index % shape[dim] * strides[dim])
+    return View(spec, (index + shape[dim] * (index < 0)) * strides[dim])
 
 
 def _select_plan(source: Spec, dim: int, index: int) -> Plan:
@@ -89,9 +90,15 @@ def slice_of(self: Spec, dim: int, start: int | None, end: int | None, step: int
     dim, shape, strides = _existing(self, dim), list(self.shape), list(self.strides)
     if step <= 0:
         raise RuntimeError(f"slice step must be positive, got {step}")
-    chosen = range(shape[dim])[start:end:step]
-    shape[dim], strides[dim] = len(chosen), strides[dim] * step
-    return View(self.viewed(shape, strides), chosen.start * self.strides[dim])
+    start, end = _bound(start, 0, shape[dim]), _bound(end, shape[dim], shape[dim])
+    shape[dim], strides[dim] = ceil_div(max(end - start, 0), step), strides[dim] * step
+    return View(self.viewed(shape, strides), start * self.strides[dim])
+
+
+def _bound(given: int | None, default: int, size: int) -> int:
+    if given is None:
+        return default
+    return max(given + size, 0) if given < 0 else min(given, size)
 
 
 def _slice_plan(source: Spec, dim: int, start: int | None, end: int | None, step: int) -> Plan:
@@ -197,7 +204,7 @@ def split_with_sizes(self: Spec, split_sizes: Sequence[int], dim: int) -> list[V
     if not self.ndim:
         raise RuntimeError("expects at least a 1-dimensional tensor")
     size = self.shape[wrap_dim(dim, self.ndim)]
-    if sum(split_sizes) != size or min(split_sizes, default=0) < 0:
+    if sum(split_sizes) != size or any(n < 0 for n in split_sizes):
         raise RuntimeError(
             f"split_sizes {list(split_sizes)} must be non-negative and sum to {size}"
         )

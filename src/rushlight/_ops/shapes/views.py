@@ -19,7 +19,7 @@ def infer_size(size: Shape, numel: int) -> tuple[int, ...]:
     """Return `size` with its -1, if any, replaced so that it holds `numel` elements."""
     known = math.prod([n for n in size if n != -1])
     unknown = list(size).count(-1)
-    if unknown > 1 or min(size, default=0) < -1:
+    if unknown > 1 or any(n < -1 for n in size):
         raise RuntimeError(f"invalid shape {list(size)}: only one dimension can be inferred, by -1")
     if unknown and not known and not numel:
         raise RuntimeError(f"cannot reshape 0 elements into shape {list(size)}: -1 is ambiguous")
@@ -235,7 +235,7 @@ def as_strided(self: Spec, size: Shape, stride: Shape, storage_offset: int | Non
     """Return any strided view of the input's storage."""
     if len(size) != len(stride):
         raise RuntimeError(f"mismatch in length of strides {list(stride)} and shape {list(size)}")
-    if min(stride, default=0) < 0 or (storage_offset or 0) < 0:
+    if any(step < 0 for step in stride) or (storage_offset or 0) < 0:
         raise RuntimeError(f"negative strides {list(stride)} or offset {storage_offset}")
     return View(self.viewed(size, stride), storage_offset or 0, storage_offset is not None)
 
