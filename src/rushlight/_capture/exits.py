@@ -62,7 +62,7 @@ class Exits:
             passed.recurs = True
         # An equation here is a coincidence of these sizes, so a later call tries again.
         with compiling(), contextlib.suppress(Equation):
-            shadow = tree.shadow_at(step, step.pins, scalars)
+            shadow = tree.shadow_for_program(step, scalars, is_first=alive not in self.segments)
             live = [at for at, is_alive in zip(self.deferred, alive) if is_alive]
             # The wrappers of transforms exist only in Python.
             if all(shadow.tensors[at]._spec.plain for at in live):

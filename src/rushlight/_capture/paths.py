@@ -27,11 +27,17 @@ class ScalarSlot(int):
     """In a step's arguments: the recording's scalar of that number, counted from 0."""
 
 
+class NegatedSlot(int):
+    """Minus such a scalar, as in `x[-length:]`."""
+
+
 def fill(template: Any, tensors: Sequence[Any], scalars: Sequence[Any]) -> Any:
     if type(template) is Slot:
         return tensors[template - 1]
     if type(template) is ScalarSlot:
         return scalars[template]
+    if type(template) is NegatedSlot:
+        return -scalars[template]
     if isinstance(template, (tuple, list)):
         return type(template)([fill(item, tensors, scalars) for item in template])
     return template
@@ -105,7 +111,7 @@ class Step:
 
     @property
     def has_scalar_arguments(self) -> bool:
-        return ScalarSlot in map(type, self.pattern)
+        return not {ScalarSlot, NegatedSlot}.isdisjoint(map(type, self.pattern))
 
     def variants_of(self, form: Any) -> list[Step]:
         return self.variants.get(form) or self.variants.setdefault(form, [])

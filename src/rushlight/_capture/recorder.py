@@ -6,6 +6,7 @@ cannot be deferred flushes the recording and runs at once, so no program changes
 
 from __future__ import annotations
 
+import operator
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -30,13 +31,14 @@ MAX_TENSORS = 40_000  # In one recording.
 _MAX_SNAPSHOT_BYTES = 4 << 20
 _PASSING = "the size of an operand keeps changing"
 _BUSY = Step()  # Where a recording is while it is being flushed.
+_storage_of = operator.attrgetter("_storage")
 _CONSTANT, _LEAF, _OPAQUE = Role.CONSTANT, Role.LEAF, Role.OPAQUE
 
 
 class Recording(Deferred):
     __slots__ = (
-        "context", "in_flight", "lock", "on_flush", "outer", "scalars", "slots", "specs", "step",
-        "tree",
+        "context", "in_flight", "inputs", "lock", "on_flush", "outer", "scalars", "slots", "specs",
+        "step", "tree",
     )  # fmt: skip
 
     def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
@@ -46,6 +48,7 @@ class Recording(Deferred):
         # Inputs and deferred tensors, in order. A flush replaces this, which is how a thread that
         # is in the middle of a call notices that another has flushed.
         self.slots: dict[Tensor, int] = {}
+        self.inputs: list[Tensor] = []
         self.scalars: list[Any] = []  # The numbers that change between calls, in order.
         self.specs: dict[Spec, Spec] = {}
         self.context: tuple[Any, ...] = ()  # The transforms, whose work a replay skips too.
@@ -74,6 +77,7 @@ class Recording(Deferred):
             return 0
         self.step = step
         slots[tensor] = step.size
+        self.inputs.append(tensor)
         return step.size
 
     def _other_input(self, slots: Any, key: Any, spec: Spec, role: Role) -> Step | None:
@@ -238,10 +242,11 @@ class Recording(Deferred):
         if tensor._array is self or tensor in self.slots:
             return self.flush(reason)
         storage = getattr(tensor, "_storage", None)
-        others = (*self.in_flight, *(self.slots if storage is not None else ()))
-        if any(
-            x is tensor or (storage and getattr(x, "_storage", None) is storage) for x in others
-        ):
+        is_busy = any(
+            x is tensor or (storage and getattr(x, "_storage", None) is storage)
+            for x in self.in_flight
+        )
+        if is_busy or (storage is not None and storage in map(_storage_of, self.inputs)):
             self.flush(reason)
 
     def flush(self, reason: str | None) -> None:
@@ -253,6 +258,7 @@ class Recording(Deferred):
             self.step, self.slots, self.scalars, self.specs = _BUSY, {}, [], {}
             self.in_flight = tensors = list(slots)
             slots.clear()
+            self.inputs = []
             try:
                 if step.exits is None:
                     step.exits = Exits(step)

@@ -122,7 +122,7 @@ class Tree:
             if variants:  # Two values are as often a flag as a size.
                 return at in changed and (has_sizes or len(variants) > 1)
             known = self.integers[op, len(numbers), at]
-            return has_sizes and number not in known and (bool(known) or number in new.sizes)
+            return has_sizes and number not in known and (bool(known) or abs(number) in new.sizes)
 
         return tuple([new.take(at, x) if changes(at, x) else x for at, x in enumerate(numbers)])
 
@@ -146,6 +146,13 @@ class Tree:
         shadow = Shadow(step.root, pins)
         shadow.advance_to(step, pins, scalars)
         return shadow
+
+    def shadow_for_program(self, step: Step, scalars: Sequence[Any], is_first: bool) -> Shadow:
+        """The sizes that a path was learned with will do for its first program."""
+        for shadow in list(self.shadows) if is_first else ():
+            if shadow.step is step:
+                scalars = shadow.examples
+        return self.shadow_at(step, step.pins, scalars)
 
     @property
     def visits_to_compile(self) -> int:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from rushlight._capture.paths import ScalarSlot, Step
+from rushlight._capture.paths import NegatedSlot, ScalarSlot, Step
 from rushlight._core.arguments import NUMBERS
 from rushlight._core.operator import Operator
 from rushlight._core.sizes import VARYING, Sizes, Sym, example
@@ -27,11 +27,14 @@ class NewScalars:
         self.sizes = {x: at for at, x in enumerate(scalars) if type(x) is int}
 
     def can_take(self, size: Any) -> bool:
-        room = size in self.sizes or len(self.sizes) < MAX_SIZES
-        return type(size) is int and size in VARYING and room
+        if type(size) is not int or abs(size) not in VARYING:
+            return False
+        return abs(size) in self.sizes or len(self.sizes) < MAX_SIZES
 
-    def take(self, position: int, value: Any) -> ScalarSlot:
+    def take(self, position: int, value: Any) -> ScalarSlot | NegatedSlot:
         """Return the scalar for the number at `position` of the step's numbers."""
+        if type(value) is int and value < 0:
+            return NegatedSlot(self.take(position, -value))
         if type(value) is int and value in self.sizes:
             return ScalarSlot(self.sizes[value])
         if type(value) is int:
@@ -43,8 +46,12 @@ class NewScalars:
 
 def taken_by(step: Step, numbers: Sequence[Any]) -> list[Any] | None:
     """Return the scalars that `step` would add, if they can be scalars."""
-    taken = [numbers[at] for at in step.takes]
-    return None if any(type(x) is int and x not in VARYING for x in taken) else taken
+    taken = []
+    for at in step.takes:
+        taken.append(abs(number) if type(number := numbers[at]) is int else number)
+        if type(number) is int and taken[-1] not in VARYING:
+            return None
+    return taken
 
 
 # Calls.
@@ -68,10 +75,11 @@ def is_same(a: Any, b: Any) -> bool:
 
 def fits(pattern: Sequence[Any], numbers: Sequence[Any], scalars: Sequence[Any]) -> bool:
     for expected, number in zip(pattern, numbers):
-        if type(expected) is not ScalarSlot:
-            if not is_same(expected, number):
-                return False
-        elif type(number) is int and scalars[expected] != number:
+        if type(expected) is ScalarSlot:
+            expected = scalars[expected]
+        elif type(expected) is NegatedSlot:
+            expected = -scalars[expected]
+        if expected is not number and not is_same(expected, number):
             return False
     return True
 
@@ -82,7 +90,7 @@ def changed_numbers(numbers: Sequence[Any], variants: Sequence[Step]) -> set[int
         at
         for step in variants
         for at, (expected, number) in enumerate(zip(step.pattern, numbers))
-        if type(expected) is ScalarSlot or not is_same(expected, number)
+        if type(expected) is not type(number) or not is_same(expected, number)
     }
 
 

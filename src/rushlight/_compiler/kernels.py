@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from rushlight._compiler import loops
 from rushlight._compiler.coordinates import merge_loops
 from rushlight._compiler.fusion import Group, Member, right_walk, uses_of
-from rushlight._compiler.loops import Buffer, Expr, Product, Statement
+from rushlight._compiler.loops import STREAMED_BYTES, Buffer, Expr, Product, Statement
 from rushlight._compiler.walks import Walk, coalesce, extents_of, walk_of, within_period
 from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym, at_most, example, typical
@@ -49,6 +49,7 @@ class Place(NamedTuple):
     pointer: int
     strides: tuple[int, ...]
     lookups: tuple[tuple[int, int], ...] = ()
+    streams: bool = False  # Whether it is read once, in order, and probably from main memory.
 
 
 class Instruction(NamedTuple):
@@ -144,6 +145,12 @@ class Kernel:
         return Merge(self, pointer, target._replace(dims=pointer.walk.dims), count, combine)
 
 
+def is_streamed(walk: Walk) -> bool:
+    """Return whether a walk goes straight through a buffer that is too large to be at hand."""
+    is_straight = [stride for _, stride in walk.dims] == [1] and not walk.lookups
+    return is_straight and typical(walk.dims[0][0]) * walk.dtype.itemsize >= STREAMED_BYTES
+
+
 def _is_dense(walk: Walk) -> bool:
     moving = sorted([dim for dim in walk.dims if dim[1]], key=lambda dim: -example(dim[1]))
     return [stride for _, stride in coalesce(moving)] in ([], [1])
@@ -229,7 +236,10 @@ class LoopKernel(Kernel):
     def _place(self, walk: Walk, writes: bool) -> Place:
         if walk not in self._places:
             strides = self._outer_first(walk.strides(self.extents), 0)
-            self._places[walk] = Place(len(self.pointers), *self._given((strides, walk.lookups)))
+            streams = not writes and any(self.reduced) and is_streamed(walk)
+            self._places[walk] = Place(
+                len(self.pointers), *self._given((strides, walk.lookups)), streams
+            )
             dims = list(zip(self._outer_first(self.extents, 1), strides))
             self.pointers.append(_pointer(walk, writes, dims))
         self.pointers[self._places[walk].pointer].writes |= writes

@@ -19,6 +19,8 @@ from rushlight._core.spec import Spec, broadcast_strides
 
 # What a lowering returns if there is nothing to compute. None means that it cannot lower.
 NOTHING: tuple[()] = ()
+# An operand this large that is used only once or twice is taken to come from main memory.
+STREAMED_BYTES = 256 << 10
 COMPARISONS = frozenset({"eq", "ne", "lt", "le"})
 
 
@@ -40,7 +42,7 @@ class Operand(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.spec.shape
+        return tuple(self.spec.shape)
 
     @property
     def dtype(self) -> DType:
@@ -206,3 +208,4 @@ class Product:
     # If `right` is packed: the distance between its panels of columns, each as wide as a tile.
     panel_stride: int | None = None
     splits_depth: bool = False  # Whether threads should share out k, and not the result's rows.
+    streams: str | None = None  # "left" or "right", if reading that operand is most of the work.

@@ -13,13 +13,14 @@ from typing import Any
 
 from rushlight._compiler import loops
 from rushlight._compiler.items import Item, buffers_written
-from rushlight._compiler.loops import Access, Buffer, Product, Statement
+from rushlight._compiler.loops import STREAMED_BYTES, Access, Buffer, Product, Statement
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym, typical
 from rushlight._core.spec import Spec, contiguous_strides
 
 _MAX_UNROLLED_DEPTH = 2
+_MAX_THIN = 16
 # Packing more than this goes through main memory, and at a third of the speed.
 _CACHED_ELEMENTS = 1 << 17
 
@@ -86,7 +87,8 @@ class _Preparation:
         ready = Product(
             product.shape, target, self._widened(product.left, product.shape), product.right
         )
-        ready.splits_depth = self._is_deep(product)
+        ready.streams = self._streamed(product)
+        ready.splits_depth = ready.streams == "right" or self._is_deep(product)
         if not ready.splits_depth and self._needs_packing(product):
             if type(product.shape[-2]) is Sym:  # Panels need a known width, and rows do not.
                 ready.right = self._in_rows(product.right, product.shape, dtype)
@@ -110,6 +112,18 @@ class _Preparation:
             # This also stops rows from passing from kernel to kernel in cache.
             cost += math.prod(batch) * m * (2 * n + k / 2)
         return cost
+
+    def _streamed(self, product: Product) -> str | None:
+        """Return the operand that is large and has rows in order, if the other is a few vectors."""
+        *batch, m, n, k = map(typical, product.shape)
+        left, right = product.left, product.right
+        if math.prod(batch) > 1 or min(m, n) > _MAX_THIN:
+            return None
+        if m > n and left.strides[-1] == 1:
+            return "left" if m * k * left.dtype.itemsize >= STREAMED_BYTES else None
+        is_large = n * k * right.dtype.itemsize >= STREAMED_BYTES and k >= 64
+        is_ready = right.strides[-2] == 1 and right.dtype.itemsize >= 4
+        return "right" if m < n and is_large and is_ready and self.uses[right] == 1 else None
 
     def _is_deep(self, product: Product) -> bool:
         """A weight's gradient is best added up chunk by chunk, while its operands are in cache."""

@@ -41,6 +41,27 @@ class Size(tuple):
         return f"torch.Size({list(self)})"
 
 
+class _VaryingSize(Size):
+    """A shape with symbolic sizes, which are compared last: each comparison is a condition."""
+
+    __slots__ = ()
+
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return _VaryingSize(item) if type(index) is slice else item
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, tuple) or len(other) != len(self):
+            return False
+        pairs = sorted(zip(self, other), key=lambda pair: Sym in map(type, pair))
+        return all(a == b for a, b in sorted(pairs, key=lambda x: example(x[0]) == example(x[1])))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+
 def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
     return strides_in_order(shape, range(len(shape)))
 
@@ -130,6 +151,8 @@ class Spec:
 
     def _measure(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
         self.shape, self.size, self.strides, self.ndim = shape, Size(shape), strides, len(shape)
+        if self.varies:
+            self.shape = self.size = _VaryingSize(shape)
         self.numel = math.prod(shape)
         if any(n < 0 for n in shape):
             raise RuntimeError(f"a tensor cannot have a negative dimension: {list(shape)}")
@@ -186,7 +209,7 @@ class Spec:
     def at(self, scalars: Sequence[Any]) -> Spec:
         """Return what a spec that varies is in a call with these scalars."""
         if self._formula is None:
-            self._formula = formula(repr((self.shape, self.strides)))
+            self._formula = formula(repr((tuple(self.shape), self.strides)))
         shape, strides = self._formula(scalars)
         return Spec(shape, self.dtype, self.device, strides, self.conj, self.neg, self.plain)
 
@@ -202,8 +225,9 @@ def at_sizes(value: Any, scalars: Sequence[Any]) -> Any:
     """Return `value` with the symbolic sizes in it, however nested, as they are for `scalars`."""
     if type(value) is Spec:
         return value.at(scalars) if value.varies else value
-    if type(value) in (tuple, list, Size):
-        return type(value)([at_sizes(item, scalars) for item in value])
+    if type(value) in (tuple, list, Size, _VaryingSize):
+        kind = Size if isinstance(value, Size) else type(value)
+        return kind([at_sizes(item, scalars) for item in value])
     return value.evaluate(scalars) if type(value) is Sym else value
 
 

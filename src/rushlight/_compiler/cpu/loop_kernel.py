@@ -24,6 +24,8 @@ from rushlight._core.dtypes import DType
 _LONGEST_SUM = 512
 # Up to this stride, one wide load and a shuffle beat a load for each lane.
 _MAX_SHUFFLED_STRIDE = 4
+# The processor's own prefetching stops at the end of each page.
+_PREFETCH_BYTES = 768
 
 
 def emit(code: LoopCode, host: Host) -> str:
@@ -414,6 +416,9 @@ class _Emitter:
     ) -> Reg:
         element, stride = scalars.STORED[dtype], place.strides[self.vector]
         first, apart = self._addresses(place, dtype, lookups, index)
+        if place.streams and stride == 1 and width >= self.lanes:
+            for line in range(0, width * dtype.itemsize, 64):
+                first.at(_PREFETCH_BYTES + line).prefetch()
         if apart is None and (stride == 1 or width <= 1):
             return first.load(element, width)
         if apart is None and stride <= _MAX_SHUFFLED_STRIDE and width % 2 == 0:

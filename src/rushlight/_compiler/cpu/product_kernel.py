@@ -6,6 +6,7 @@ few rows of the left operand stay in the first-level cache while panels of the r
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym, typical
 
 _MAX_DEPTH = 384  # Of a block of k.
+_STREAMED_ROWS = 8  # Of a streamed right operand: the rows that are read side by side.
 _BLOCK_BYTES = 192 << 10  # Of the right operand, to stay in the second-level cache.
 # By its rows. Fewer keep fewer multiplications in flight, but may divide the matrix better.
 _TILE_COSTS = {6: 1, 5: 1.05, 4: 1.15}
@@ -32,6 +34,7 @@ class ProductCode(NamedTuple):
     outer: str  # What the kernel's rows are: "m", "k" or "batch".
     inner_batches: int
     packs_left: bool
+    streams: str | None
 
 
 def tile(dtype: DType, host: Host) -> tuple[int, int]:
@@ -49,13 +52,17 @@ def describe(kernel: ProductKernel, host: Host) -> tuple[ProductCode, list[int]]
     usual_depth = math.ceil(typical(depth) / math.ceil(typical(depth) / _MAX_DEPTH))
     depth = _MAX_DEPTH if type(depth) is Sym else usual_depth
     block = max(1, _BLOCK_BYTES // (usual_depth * columns * kernel.dtype.itemsize)) * columns
+    if product.streams == "right":  # A few of its rows at a time, each from end to end.
+        depth, block = _STREAMED_ROWS, n + -n % columns
     row_step, _, depth_step = product.left.strides[-3:]
     rows = 6 if type(m) is Sym else min(_TILE_COSTS, key=lambda r: (m + -m % r) * _TILE_COSTS[r])
     is_far = typical(depth_step) * kernel.dtype.itemsize >= 256
     packs_left = row_step == 1 and is_far and typical(n) > 2 * columns
     panels = (True, None) if type(n) is Sym else (n >= columns, n % columns)
     inner = kernel.batch[1:]
-    code = ProductCode(kernel.dtype, rows, *panels, kernel.outer, len(inner), packs_left)
+    code = ProductCode(
+        kernel.dtype, rows, *panels, kernel.outer, len(inner), packs_left, product.streams
+    )
     panel = (
         product.panel_stride // product.right.strides[-1] * columns
         if product.panel_stride
@@ -111,18 +118,22 @@ class _Emitter:
         def columns(start: Reg) -> None:
             stop = _least(start + self.block, self.n)
 
-            def depths(first: Reg) -> None:
+            def strip(first: Reg, row: Reg) -> None:
                 depth = _least(self.depth, self.k - first)
                 resumes = (first + self.resumes if self.code.outer == "k" else first) > 0
                 left_block = left.at(first * self.left_depth, element)
                 right_block = right.at(first * self.right_depth, element)
+                if self.code.streams == "left":
+                    rows = self.code.rows
+                    self.ahead = left.at((row + rows) * self.left_row + first * rows, element)
+                self._strip(target, left_block, right_block, row, start, stop, depth, resumes)
 
-                def rows(row: Reg) -> None:
-                    self._strip(target, left_block, right_block, row, start, stop, depth, resumes)
-
-                loop(0, self.m, self.code.rows, rows, nonempty=True)
-
-            loop(0, self.k, self.depth, depths, nonempty=True)
+            depths = functools.partial(loop, 0, self.k, self.depth, nonempty=True)
+            rows = functools.partial(loop, 0, self.m, self.code.rows, nonempty=True)
+            if self.code.streams == "left":
+                rows(lambda row: depths(lambda first: strip(first, row)))
+            else:
+                depths(lambda first: rows(lambda row: strip(first, row)))
 
         loop(0, self.n, self.block, columns, nonempty=True)
 
@@ -215,6 +226,11 @@ class _Emitter:
         def multiply(at: Reg, *totals: Reg) -> list[Reg]:
             row = right.at(at * self.right_depth, element)
             columns = [self._load(row.at(v * lanes, element), n) for v, n in enumerate(widths)]
+            if self.code.streams == "left":  # The next strip, as if its rows adjoined.
+                self.ahead.at(at * self.code.rows, element).prefetch()
+            elif self.code.streams == "right":
+                for v in range(0, len(widths), max(1, 64 // (lanes * self.code.dtype.itemsize))):
+                    row.at(self.right_depth * _STREAMED_ROWS + v * lanes, element).prefetch()
             distance = at * step
             following: list[Reg] = []
             for left in lefts:
@@ -225,7 +241,7 @@ class _Emitter:
                 ]
             return following
 
-        if self.code.outer == "k":  # Fetch the partial sums while the products are being made.
+        if self.code.outer == "k" and not self.code.streams:  # Fetch the partial sums meanwhile.
             for place, _ in places[:: max(1, 64 // (lanes * self.code.dtype.itemsize))]:
                 place.prefetch()
         totals = function.loop(0, depth, 1, multiply, zeros, nonempty=True)

@@ -1,0 +1,64 @@
+"""A program that was compiled for changing sizes must be right at sizes that it has not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight._capture.compiled import Compiled
+from rushlight._core.arguments import tensors_in
+from rushlight._core.operator import Operator
+from rushlight._core.spec import Spec
+from rushlight._core.tensor import Tensor, wrap
+from rushlight.autograd import grad
+from rushlight.opcheck.cases import REFUSALS, Case, array_of
+
+# What one of a sample's sizes grows by, call after call. The last three find a program waiting.
+_GROWTH = (9, 10, 11, 17, 4, 38)
+
+
+def _grown(tensor: Tensor, old: int, new: int) -> Tensor:
+    shape = [new if size == old else size for size in tensor.shape]
+    return wrap(np.resize(array_of(tensor), shape), Spec(shape, tensor.dtype))
+
+
+def _with_sizes(op: Operator, args: Sequence[Any], old: int, new: int) -> list[Any]:
+    """Lists of sizes among the arguments have to follow the tensors."""
+    return [
+        tuple([new if size == old else size for size in value])
+        if type(value) is tuple and argument.type.base == "SymInt" and len(value) != argument.type.length
+        else value
+        for argument, value in zip(op.schema.arguments, args)
+    ]  # fmt: skip
+
+
+def check_sizes(case: Case) -> bool:
+    """As its first size changes, a compiled call gives eager mode's results and gradients."""
+    op, compiled = case.op, Compiled()
+    sizes = [size for tensor in tensors_in(case.arguments()) for size in tensor.shape if size > 1]
+
+    def call(*args: Any) -> list[Any]:
+        results = [x for x in case.outputs(args, op.code.boxed(*args)) if isinstance(x, Tensor)]
+        tracked, leaves = ([x for x in tensors_in(y) if x.requires_grad] for y in (results, args))
+        seeds = [result.detach() for result in tracked]
+        found = grad(tracked, leaves, seeds, allow_unused=True) if tracked else ()
+        return [*results, *(x for x in found if x is not None)]
+
+    def arguments(new: int) -> list[Any]:
+        sources = [_grown(source, sizes[0], new) for source in case.sources]
+        args = _with_sizes(op, case.arguments(sources), sizes[0], new)
+        for at in op.code.derivative.inputs if not op.written else ():
+            for tensor in tensors_in(args[at]):
+                tensor.requires_grad_(tensor.is_floating_point())
+        return args
+
+    for growth in _GROWTH if sizes else ():
+        try:
+            expected = case.run(arguments(sizes[0] + growth), call)
+        except REFUSALS:
+            break  # The sample does not make sense at this size.
+        actual = case.run(arguments(sizes[0] + growth), compiled.wrap(call))
+        case.assert_same(actual, expected, f"compiled, with {sizes[0]} grown by {growth}")
+    return compiled.tree.native_runs > 0
