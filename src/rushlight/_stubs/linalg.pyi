@@ -30,7 +30,7 @@ def inv_ex(A: Tensor, *, check_errors: _bool = False, out: Any = None) -> Any: '
 def ldl_factor(input: Tensor, *, hermitian: _bool = False, out: Any = None) -> Any: 'Return the packed LDL factors of a symmetric or Hermitian matrix, and their pivots.'
 def ldl_factor_ex(input: Tensor, *, hermitian: _bool = False, check_errors: _bool = False, out: Any = None) -> Any: "Return what `ldl_factor` does, and the place of the first zero on `D`'s diagonal, or 0."
 def ldl_solve(LD: Tensor, pivots: Tensor, B: Tensor, *, hermitian: _bool = False, out: Any = None) -> Tensor: 'Solve `A @ X = B`, given the results of `ldl_factor(A)`.'
-def lstsq(input: Tensor, b: Tensor, rcond: _float | None = None, *, driver: str | None = None, out: Any = None) -> Any: 'Return the `X` that brings `input @ X` nearest to `b`. Every `driver` computes it from the SVD, and fills only the results that LAPACK\'s would. "gels" assumes full rank, and the default is "gelsy".'
+def lstsq(input: Tensor, b: Tensor, rcond: _float | None = None, *, driver: str | None = None, out: Any = None) -> Any: 'Return the `X` that brings `input @ X` nearest to `b`. Every `driver` gives the shortest solution, and fills only the results that LAPACK\'s would. "gels" assumes full rank, and the default is "gelsy".'
 def lu(A: Tensor, *, pivot: _bool = True, out: Any = None) -> Any: 'Return a permutation, a unit lower triangle and an upper one, with `A = P @ L @ U`.'
 def lu_factor(A: Tensor, *, pivot: _bool = True, out: Any = None) -> Any: 'Return `L` and `U` packed in one matrix, and the row swaps counted from 1.'
 def lu_factor_ex(A: Tensor, *, pivot: _bool = True, check_errors: _bool = False, out: Any = None) -> Any: "Return what `lu_factor` does, and the place of the first zero on `U`'s diagonal, or 0."

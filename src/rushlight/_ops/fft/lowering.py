@@ -8,7 +8,7 @@ from typing import Any
 from rushlight._compiler import loops
 from rushlight._compiler.coordinates import merge_loops
 from rushlight._compiler.loops import Access, Operand
-from rushlight._core.spec import wrap_dims
+from rushlight._core.spec import Spec, strides_in_order, wrap_dims
 from rushlight._ops.fft.passes import Rows, Transform, radices
 from rushlight._ops.fft.primitives import c2c, c2r, r2c, scale_of
 
@@ -58,11 +58,18 @@ def _along(dim: int, source: Operand, target: Operand, sign: int, scale: float) 
     return items
 
 
+def _between(spec: Spec, dim: int) -> Operand:
+    """Return a temporary that is dense along `dim`: scattered writes cost far less than reads."""
+    order = sorted(range(spec.ndim), key=lambda at: at == dim % spec.ndim)
+    strides = strides_in_order(spec.shape, order)
+    return loops.temporary(Spec(spec.shape, spec.dtype, spec.device, strides))
+
+
 def _in_turn(result: Operand, self: Operand, dims: Sequence[int], sign: int, scale: float) -> Any:
     spectrum = result if result.dtype.is_complex else self
     items = []
     for at, dim in enumerate(wrap_dims(dims, self.spec.ndim), 1 - len(dims)):
-        target = loops.temporary(spectrum.spec.new()) if at else result
+        target = _between(spectrum.spec, dims[at]) if at else result
         if (more := _along(dim, self, target, sign, 1 if at else scale)) is None:
             return None
         items += more

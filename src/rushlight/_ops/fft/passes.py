@@ -19,7 +19,6 @@ from rushlight._core.spec import Spec, contiguous_strides
 
 Pair = tuple[Expr, Expr]
 _MAX_RADIX = 7  # A kernel has room for the loads of this one only in a first pass.
-_CACHED_ELEMENTS = 1 << 18
 
 
 def radices(length: int) -> list[int]:
@@ -137,10 +136,7 @@ class Transform:
         return self._new_rows(spare) if is_dense else rows
 
     def _gathered(self, source: Rows, spare: int = 0) -> Rows:
-        """Copy distant points together: a short loop has many more loads in flight than a pass."""
-        is_distant = self.length * source.real.strides[-2] > _CACHED_ELEMENTS
-        staged = self._new_rows(spare) if is_distant else self._staged(source, spare)
-        self._copy(source, staged, self.length + spare)
+        self._copy(source, staged := self._staged(source, spare), self.length + spare)
         return staged
 
     def _copy(self, source: Rows, target: Rows, count: int) -> None:
@@ -242,7 +238,7 @@ class Transform:
         return _plus(even, odd), second, _minus(even, odd), fourth
 
     def _odd_butterfly(self, terms: Sequence[Pair], named: Any) -> Sequence[Pair]:
-        """Terms `t` and `-t` meet conjugate roots, so their sum and difference serve two results."""
+        """Terms `t` and `-t` meet conjugate roots, so their sum and gap serve two results."""
         steps = np.arange(1, len(terms) // 2 + 1)
         sums = [terms[0], *(named(_plus(terms[t], terms[-t])) for t in steps)]
         gaps = [named(_minus(terms[t], terms[-t])) for t in steps]

@@ -7,7 +7,7 @@ from typing import Any
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite
+from rushlight._ops.declare import fused
 from rushlight._ops.fft.transforms import resized
 from rushlight._ops.nn.windows import overlap_add
 
@@ -38,11 +38,12 @@ def _framing(
     return hop, width, window
 
 
-@composite(
+@fused(
     f'stft.center(Tensor self, {_FRAMING}, bool center=True, str pad_mode="reflect",'
     " bool normalized=False, bool? onesided=None, bool? return_complex=None,"
     " bool? align_to_window=None) -> Tensor",
     autocast="float32",
+    expands_for_modes=True,
     samples=lambda make: [(make(2, 20), 8, 3, 6, make(6), {"return_complex": True})],
 )
 def stft(
@@ -91,9 +92,10 @@ def _spectra(make: Any) -> list[Any]:
     return [(make(2, 5, 4, dtype=dtypes.complex128), 8, 3)]
 
 
-@composite(
+@fused(
     f"istft(Tensor self, {_FRAMING}, bool center=True, bool normalized=False,"
     " bool? onesided=None, int? length=None, bool return_complex=False) -> Tensor",
+    expands_for_modes=True,
     samples=_spectra,
 )
 def istft(

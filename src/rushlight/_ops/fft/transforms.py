@@ -56,9 +56,9 @@ def resized(signal: Tensor, dims: Sequence[int], lengths: Sequence[int]) -> Tens
         if length < shape[dim]:
             signal = signal.narrow(dim, 0, length)
         elif length > shape[dim]:
-            missing = list(shape)
-            missing[dim] = length - shape[dim]
-            signal = aten.cat([signal, signal.new_zeros(missing)], dim)
+            signal = aten.constant_pad_nd(
+                signal, (0,) * (2 * (len(shape) - dim % len(shape)) - 1) + (length - shape[dim],)
+            )
     return signal
 
 
@@ -91,7 +91,7 @@ def _real_to_half(signal: Tensor, s: Ints, dim: Ints, norm: Any, forward: bool) 
         raise RuntimeError("must transform at least one axis")
     signal = _inexact(signal) if s is None else resized(_inexact(signal), dims, lengths)
     spectrum = r2c.code.boxed(signal, dims, _normalization(norm, forward), True)
-    return spectrum if forward else spectrum.conj().resolve_conj()
+    return spectrum if forward else spectrum.conj_physical()
 
 
 def _half_to_real(half: Tensor, s: Ints, dim: Ints, norm: Any, forward: bool) -> Tensor:

@@ -12,6 +12,7 @@ from rushlight._core import dtypes
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.linalg import lapack
 from rushlight._ops.linalg.common import (
     INDEFINITE,
     SINGULAR,
@@ -20,14 +21,13 @@ from rushlight._ops.linalg.common import (
     check_lapack,
     check_system,
     diagonal,
-    each_matrix,
     hermitian_samples,
     identity,
     matrices,
     regular,
     scalars,
 )
-from rushlight._ops.linalg.solving import substitute, substitute_right
+from rushlight._ops.linalg.substitution import substitute, substitute_right
 
 
 @primitive(
@@ -65,13 +65,14 @@ def _partial_factor(A: np.ndarray) -> tuple[np.ndarray, int]:
     return np.tril(factor), failed
 
 
-@factorise.kernel
-def _cholesky_kernel(A: np.ndarray, upper: bool, result: Any) -> Any:
-    A = A.mT if upper else A  # The conjugate of a Hermitian matrix, so its factor is `U.mT`.
-    factor, info = _factor_or_none(A), np.zeros(A.shape[:-2], np.int32)
-    if factor is None:
-        factor, info = each_matrix(_partial_factor, result, A)
-    return factor.mT if upper else factor, info
+@factorise.kernel_factory
+def _cholesky_kernel(result: Any, A: Spec, upper: bool) -> Any:
+    def carefully(A: np.ndarray, upper: bool) -> Any:
+        # The transpose of a Hermitian matrix is its conjugate, so that one's factor is `U.mT`.
+        factor, info = lapack.each_matrix(_partial_factor, result, A.mT if upper else A)
+        return factor.mT if upper else factor, info
+
+    return lapack.kernel_for("cholesky_up" if upper else "cholesky_lo", A, result, carefully)
 
 
 def _as_lower(factor: Tensor, upper: bool) -> Tensor:
@@ -96,9 +97,9 @@ def _cholesky_gradient(grad: Tensor, upper: bool, result0: Tensor) -> Tensor:
 )
 def cholesky_ex(self: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Tensor]:
     """Return the Cholesky factor, and the order of the first indefinite leading minor, or 0."""
-    factor, info = factorise(self, upper)
+    factor, info = factorise.code.boxed(self, upper)
     if check_errors:
-        check_factorisation(info, INDEFINITE)
+        check_factorisation.code.boxed(info, INDEFINITE)
     return factor, info
 
 

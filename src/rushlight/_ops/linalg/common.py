@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from rushlight._capture.tracer import failure_tests
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, broadcast_shapes, strides_in_order
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import primitive
+from rushlight._ops.linalg import lapack
 from rushlight._ops.products.vectors import check_same_dtype
 
 
@@ -90,16 +93,6 @@ def solution_spec(A: Spec, B: Spec) -> Spec:
     return _by_columns(B, (*broadcast_shapes(A.shape[:-2], B.shape[:-2]), *B.shape[-2:]))
 
 
-def each_matrix(function: Callable[..., Any], results: Sequence[Spec], *arrays: np.ndarray) -> Any:
-    """Run a routine that has no batched form on each matrix; `arrays[0]` gives the batch."""
-    outputs = [np.zeros(spec.shape, spec.dtype.numpy) for spec in results]
-    if arrays[0].size:
-        for at in np.ndindex(arrays[0].shape[:-2]):
-            for output, value in zip(outputs, function(*[array[at] for array in arrays])):
-                output[at] = value
-    return outputs
-
-
 def adjoint(A: Tensor) -> Tensor:
     return A.transpose(-1, -2).conj()
 
@@ -131,7 +124,6 @@ def check_factorisation(info: Spec, message: str) -> None:
     """Raise `LinAlgError` unless each of LAPACK's codes is zero. `{}` in `message` is the code."""
 
 
-@check_factorisation.kernel
 def _raise_failure(info: np.ndarray, message: str) -> None:
     if np.count_nonzero(info):
         first = np.flatnonzero(info)[0]
@@ -139,13 +131,16 @@ def _raise_failure(info: np.ndarray, message: str) -> None:
         raise LinAlgError(place + message.format(info.flat[first]))
 
 
+check_factorisation.kernel_factory(lambda *_: _raise_failure)
+failure_tests[check_factorisation] = lambda info, message: info.any()
+
 # The tag of an operator whose kernel calls `require_finite`: `compile` runs it at its own line.
 RUNS_AT_ONCE = "data_dependent_output"
 
 
 def require_finite(array: np.ndarray) -> None:
     """Iterative routines may never return from a NaN or an infinity."""
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         raise LinAlgError(
             "The algorithm failed to converge because the input matrix contained non-finite values"
         )
@@ -156,6 +151,17 @@ def converged(routine: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return routine(*args, **kwargs)
     except np.linalg.LinAlgError as error:
         raise LinAlgError(f"The algorithm failed to converge: {error}") from None
+
+
+def iterating(name: str, A: Spec, result: Any, careful: Callable[..., Any]) -> Any:
+    """Return the kernel for an iterative routine. Its operator needs the tag `RUNS_AT_ONCE`."""
+    kernel = lapack.kernel_for(name, A, result, functools.partial(converged, careful))
+
+    def run(A: np.ndarray, *options: Any) -> Any:
+        require_finite(A)
+        return kernel(A, *options)
+
+    return run
 
 
 # Sample inputs.

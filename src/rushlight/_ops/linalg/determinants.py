@@ -11,7 +11,8 @@ import numpy as np
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.linalg import lapack
 from rushlight._ops.linalg.common import (
     adjoint,
     check_lapack,
@@ -29,7 +30,7 @@ def det(A: Spec) -> Spec:
     return scalars(A)
 
 
-det.kernel(np.linalg.det)
+det.kernel_factory(lambda result, A: lapack.kernel_for("det", A, result, np.linalg.det))
 
 
 @composite("det(Tensor self) -> Tensor", samples=square_samples)
@@ -78,7 +79,7 @@ def slogdet(A: Spec) -> tuple[Spec, Spec]:
     return scalars(A), scalars(A, A.dtype.to_real())
 
 
-slogdet.kernel(np.linalg.slogdet)
+slogdet.kernel_factory(lambda result, A: lapack.kernel_for("slogdet", A, result, np.linalg.slogdet))
 
 
 @slogdet.derivative("A")
@@ -96,7 +97,7 @@ def old_slogdet(self: Tensor) -> Any:
     return slogdet(self)
 
 
-@composite("logdet(Tensor self) -> Tensor", samples=square_samples)
+@fused("logdet(Tensor self) -> Tensor", expands_for_modes=True, samples=square_samples)
 def logdet(self: Tensor) -> Tensor:
     """Return the logarithm of each determinant, which is NaN for a negative real one."""
     sign, logarithm = slogdet(self)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.creation.random_fills import require_all
 from rushlight._ops.declare import primitive
+from rushlight._ops.linalg import lapack
 from rushlight._ops.linalg.common import (
     RUNS_AT_ONCE,
     adjoint,
@@ -20,8 +22,8 @@ from rushlight._ops.linalg.common import (
     converged,
     diagonal,
     hermitian_samples,
+    iterating,
     matrices,
-    require_finite,
     square_samples,
     vectors,
 )
@@ -70,7 +72,12 @@ def eigh(self: Spec, UPLO: str) -> tuple[Spec, Spec]:
     return vectors(self, self.shape[-1], self.dtype.to_real()), matrices(self)
 
 
-eigh.kernel(lambda A, UPLO: converged(np.linalg.eigh, A, UPLO))
+def _hermitian_kernel(name: str, result: Any, A: Spec, UPLO: str) -> Any:
+    careful = functools.partial(converged, getattr(np.linalg, name))
+    return lapack.kernel_for(f"{name}_{'lo' if UPLO.upper() == 'L' else 'up'}", A, result, careful)
+
+
+eigh.kernel_factory(functools.partial(_hermitian_kernel, "eigh"))
 
 
 @eigh.derivative("self")
@@ -95,7 +102,7 @@ def eigvalsh(self: Spec, UPLO: str) -> Spec:
     return eigh.body(self, UPLO)[0]
 
 
-eigvalsh.kernel(lambda A, UPLO: converged(np.linalg.eigvalsh, A, UPLO))
+eigvalsh.kernel_factory(functools.partial(_hermitian_kernel, "eigvalsh"))
 eigvalsh.derivative("self")(
     lambda grad, self, UPLO: _eigh_gradient((grad, None), *eigh(self, UPLO))
 )
@@ -119,10 +126,9 @@ for _op in (eigh, eig):
     _op.defined_up_to(lambda values, vectors: (values, vectors.abs()))
 
 
-@eig.kernel
-def _eig_kernel(A: np.ndarray) -> Any:
-    require_finite(A)
-    return converged(np.linalg.eig, A)
+@eig.kernel_factory
+def _eig_kernel(result: Any, A: Spec) -> Any:
+    return iterating("eig", A, result, np.linalg.eig)
 
 
 @eig.derivative("self")
@@ -151,11 +157,12 @@ def eigvals(self: Spec) -> Spec:
     return eig.body(self)[0]
 
 
-@eigvals.kernel
-def _eigvals_kernel(A: np.ndarray) -> np.ndarray:
+@eigvals.kernel_factory
+def _eigvals_kernel(result: Spec, A: Spec) -> Any:
     # The derivative pairs these with the vectors of `eig`. LAPACK may order the values of a large
     # matrix differently when it is asked for no vectors.
-    return _eig_kernel(A)[0]
+    kernel = _eig_kernel(eig.body(A), A)
+    return lambda A: kernel(A)[0]
 
 
 eigvals.derivative("self")(lambda grad, self: _eig_gradient((grad, None), self._spec, *eig(self)))

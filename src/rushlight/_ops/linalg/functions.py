@@ -10,7 +10,7 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
+from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.linalg.common import (
     adjoint,
     check_inexact,
@@ -97,8 +97,9 @@ def _rising_powers(x: Tensor, count: int) -> Tensor:
     return aten.cat([ones, x.unsqueeze(-1).expand(*x.shape, max(count - 1, 0)).cumprod(-1)], -1)
 
 
-@composite(
+@fused(
     "linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor",
+    expands_for_modes=True,
     variants="",
     samples=lambda make: [(make(2, 3),), (make(3), {"N": 4})],
 )
@@ -111,8 +112,9 @@ def linalg_vander(x: Tensor, N: int | None) -> Tensor:
     return _rising_powers(x, count)
 
 
-@composite(
+@fused(
     "vander(Tensor x, int? N=None, bool increasing=False) -> Tensor",
+    expands_for_modes=True,
     samples=lambda make: [(make(3),), (make(3), 4, True)],
 )
 def vander(x: Tensor, N: int | None, increasing: bool) -> Tensor:

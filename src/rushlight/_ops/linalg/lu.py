@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from rushlight._core import dtypes
-from rushlight._core.extras import require
 from rushlight._core.overloads import aten
-from rushlight._core.spec import Spec, broadcast_shapes
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
-from rushlight._ops.linalg import common
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.linalg import common, lapack
 from rushlight._ops.linalg.common import (
     SINGULAR,
     adjoint,
@@ -21,7 +21,6 @@ from rushlight._ops.linalg.common import (
     check_lapack,
     check_matrices,
     check_system,
-    each_matrix,
     hermitian_samples,
     identity,
     matrices,
@@ -31,11 +30,10 @@ from rushlight._ops.linalg.common import (
     solution_spec,
     vectors,
 )
-from rushlight._ops.linalg.solving import substitute, substitute_right
+from rushlight._ops.linalg.substitution import substitute, substitute_right
 
-
-def _lapack(name: str, array: np.ndarray) -> Any:
-    return require("scipy.linalg").get_lapack_funcs(name, dtype=array.dtype)
+# A vectorised swap takes about as long as this many in a list.
+_MIN_VECTORISED = 64
 
 
 def _factors_spec(A: Spec) -> tuple[Spec, Spec, Spec]:
@@ -60,10 +58,15 @@ def packed_factors(A: Spec) -> tuple[Spec, Spec, Spec]:
     return _factors_spec(A)
 
 
-@packed_factors.kernel
-def _lu_kernel(A: np.ndarray, result: Any) -> Any:
-    factors, pivots, info = each_matrix(_lapack("getrf", A), result, A)
-    return factors, pivots + 1, info
+@packed_factors.kernel_factory
+def _lu_kernel(result: Any, A: Spec) -> Any:
+    routine = lapack.scipy_routine("getrf", A)
+
+    def run(A: np.ndarray) -> Any:
+        factors, pivots, info = lapack.each_matrix(routine, result, A)
+        return factors, pivots + 1, info
+
+    return run
 
 
 def _triangles(packed: Tensor) -> tuple[Tensor, Tensor]:
@@ -102,20 +105,32 @@ def row_order(pivots: Spec, rows: int) -> Spec:
     return pivots.new((*pivots.shape[:-1], rows), dtypes.int64)
 
 
-@row_order.kernel
-def _row_order_kernel(pivots: np.ndarray, rows: int) -> np.ndarray:
-    if ((pivots < 1) | (pivots > rows)).any():
-        raise RuntimeError(f"pivots must be between 1 and {rows}, got {pivots}")
-    batch = np.arange(math.prod(pivots.shape[:-1]))
-    order = np.tile(np.arange(rows), (len(batch), 1))
-    for row, other in enumerate(pivots.reshape(len(batch), pivots.shape[-1]).T - 1):
-        order[batch, row], order[batch, other] = order[batch, other], order[batch, row]
-    return order.reshape(*pivots.shape[:-1], rows)
+@row_order.kernel_factory
+def _row_order_kernel(result: Spec, pivots: Spec, rows: int) -> Any:
+    count, swaps = math.prod(pivots.shape[:-1]), pivots.shape[-1]
+
+    def swapped(others: list[int]) -> list[int]:
+        order = list(range(rows))
+        for row, other in enumerate(others):
+            order[row], order[other] = order[other], order[row]
+        return order
+
+    def run(pivots: np.ndarray, rows: int) -> np.ndarray:
+        others = pivots.reshape(count, swaps).astype(np.int64) - 1
+        if np.count_nonzero(others.view(np.uint64) >= rows):
+            raise RuntimeError(f"pivots must be between 1 and {rows}, got {pivots}")
+        if count < _MIN_VECTORISED:
+            return np.array(list(map(swapped, others.tolist())), np.int64).reshape(result.shape)
+        batch, order = np.arange(count), np.tile(np.arange(rows), (count, 1))
+        for row, other in enumerate(others.T):
+            order[batch, row], order[batch, other] = order[batch, other], order[batch, row]
+        return order.reshape(result.shape)
+
+    return run
 
 
 def _take_rows(A: Tensor, order: Tensor) -> Tensor:
-    shape = broadcast_shapes(A.shape, (*order.shape, 1))
-    return A.expand(shape).gather(-2, order.unsqueeze(-1).expand(shape))
+    return aten._take(A.movedim(-2, 0).unsqueeze(-2), [order.unsqueeze(-1)])
 
 
 @composite(
@@ -146,7 +161,7 @@ def lu_factor(A: Tensor, pivot: bool) -> Any:
     return lu_factor_ex.body(A, pivot, True)[:2]
 
 
-@composite(
+@fused(
     "lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True, bool unpack_pivots=True)"
     " -> (Tensor P, Tensor L, Tensor U)",
     samples=lambda make: [tuple(lu_factor(*sample)) for sample in rectangular_samples(make)],
@@ -173,7 +188,7 @@ def lu(A: Tensor, pivot: bool) -> Any:
     return lu_unpack(*lu_factor_ex.body(A, pivot, False)[:2])
 
 
-@composite(
+@fused(
     "linalg_lu_solve(Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False)"
     " -> Tensor",
     variants="",
@@ -204,8 +219,8 @@ def old_lu_solve(self: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
     return lu_solve(LU_data, LU_pivots, self)
 
 
-def _symmetry(array: np.ndarray, hermitian: bool) -> str:
-    return "he" if hermitian and np.iscomplexobj(array) else "sy"
+def _symmetric_routine(name: str, A: Spec, hermitian: bool) -> Any:
+    return lapack.scipy_routine(("he" if hermitian and A.dtype.is_complex else "sy") + name, A)
 
 
 @primitive(
@@ -219,10 +234,13 @@ def symmetric_factors(A: Spec, hermitian: bool) -> tuple[Spec, Spec, Spec]:
     return _factors_spec(A)
 
 
-@symmetric_factors.kernel
-def _ldl_kernel(A: np.ndarray, hermitian: bool, result: Any) -> Any:
-    routine = _lapack(f"{_symmetry(A, hermitian)}trf", A)
-    return each_matrix(lambda matrix: routine(matrix, lower=True), result, np.tril(A))
+@symmetric_factors.kernel_factory
+def _ldl_kernel(result: Any, A: Spec, hermitian: bool) -> Any:
+    size = A.shape[-1]
+    # With room to work in, it takes blocks of columns at a time.
+    routine = functools.partial(_symmetric_routine("trf", A, hermitian), lower=1, lwork=64 * size)
+    lower = np.tri(size, dtype=bool)
+    return lambda A, _: lapack.each_matrix(routine, result, np.where(lower, A, 0))
 
 
 @composite(
@@ -260,16 +278,25 @@ def ldl_solve(LD: Spec, pivots: Spec, B: Spec, hermitian: bool) -> Spec:
     return solution_spec(LD, B)
 
 
-@ldl_solve.kernel
-def _ldl_solve_kernel(
-    LD: np.ndarray, pivots: np.ndarray, B: np.ndarray, hermitian: bool, result: Any
-) -> np.ndarray:
-    # LAPACK trusts its pivots, and would read outside the matrix. Negative ones come in pairs.
-    size = LD.shape[-1]
-    unpaired = (np.cumsum(pivots < 0, -1) % 2 == 1) & ((np.arange(size) == size - 1) | (pivots > 0))
-    if ((pivots == 0) | (np.abs(pivots) > size) | unpaired).any():
+def _check_pairs(pivots: np.ndarray, size: int) -> None:
+    """LAPACK trusts its pivots, and would read outside the matrix. Negative ones come in pairs."""
+    wrong = (pivots == 0) | (pivots > size)
+    if np.count_nonzero(negative := pivots < 0):
+        must_close = (np.arange(size) == size - 1) | ~negative
+        wrong |= (pivots < -size) | (np.logical_xor.accumulate(negative, -1) & must_close)
+    if np.count_nonzero(wrong):
         raise RuntimeError(f"these are not the pivots of an LDL factorisation: {pivots}")
-    routine, batch = _lapack(f"{_symmetry(LD, hermitian)}trs", LD), result.shape[:-2]
-    operands = [np.broadcast_to(x, batch + x.shape[-rank:]) for x, rank in ((LD, 2), (pivots, 1))]
-    B = np.broadcast_to(B, result.shape)
-    return each_matrix(lambda b, *ld: routine(*ld, b, lower=True), [result], B, *operands)[0]
+
+
+@ldl_solve.kernel_factory
+def _ldl_solve_kernel(result: Spec, LD: Spec, pivots: Spec, B: Spec, hermitian: bool) -> Any:
+    routine, batch = _symmetric_routine("trs", LD, hermitian), result.shape[:-2]
+    shapes = result.shape, batch + LD.shape[-2:], batch + pivots.shape[-1:]
+
+    def run(LD: np.ndarray, pivots: np.ndarray, B: np.ndarray, _: bool) -> np.ndarray:
+        _check_pairs(pivots, LD.shape[-1])
+        given = zip((B, LD, pivots), shapes)
+        arrays = [x if x.shape == shape else np.broadcast_to(x, shape) for x, shape in given]
+        return lapack.each_matrix(lambda b, *ld: routine(*ld, b, lower=1), [result], *arrays)[0]
+
+    return run

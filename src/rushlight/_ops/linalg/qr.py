@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
+from rushlight._core.storage import allocate
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.linalg import lapack
 from rushlight._ops.linalg.common import (
     adjoint,
     check_lapack,
@@ -21,7 +24,7 @@ from rushlight._ops.linalg.common import (
     rectangular_samples,
     vectors,
 )
-from rushlight._ops.linalg.solving import substitute, substitute_right
+from rushlight._ops.linalg.substitution import substitute, substitute_right
 from rushlight._ops.products.vectors import check_same_dtype
 
 
@@ -40,9 +43,33 @@ def factors(A: Spec, mode: str) -> tuple[Spec, Spec]:
     return matrices(A, (rows, 0 if mode == "r" else inner)), matrices(A, (inner, columns))
 
 
-@factors.kernel
-def _qr_kernel(A: np.ndarray, mode: Any) -> Any:
-    return (A[..., :0], np.linalg.qr(A, "r")) if mode == "r" else np.linalg.qr(A, mode)
+def _reflecting(A: Spec) -> Any:
+    """Return a function that gives `geqrf`'s results, in the double precision that NumPy's has."""
+    routine, signature = lapack.routine("qr_r_raw", A)
+    wide = matrices(A, dtype=dtypes.complex128 if A.dtype.is_complex else dtypes.float64)
+
+    def run(A: np.ndarray) -> Any:
+        packed = allocate(wide)
+        packed[...] = A
+        return packed, routine(packed, signature=signature)
+
+    return run
+
+
+@factors.kernel_factory
+def _qr_kernel(result: Any, A: Spec, mode: str) -> Any:
+    reflect, (inner, columns) = _reflecting(A), result[1].shape[-2:]
+    expand, signature = lapack.routine("qr_complete" if inner > columns else "qr_reduced", A)
+    upper = np.asfortranarray(~np.tri(inner, columns, -1, bool))
+
+    def run(A: np.ndarray, mode: str) -> Any:
+        (packed, tau), Q, R = reflect(A), allocate(result[0]), allocate(result[1])
+        if mode != "r":
+            expand(packed, tau, Q, signature=signature)
+        R[...] = np.where(upper, packed[..., :inner, :], 0)
+        return Q, R
+
+    return run
 
 
 def _tall_gradient(of_Q: Tensor, of_R: Tensor, Q: Tensor, R: Tensor) -> Tensor:
@@ -104,10 +131,10 @@ def geqrf(self: Spec) -> tuple[Spec, Spec]:
     return matrices(self), vectors(self, min(self.shape[-2:]))
 
 
-@geqrf.kernel
-def _geqrf_kernel(A: np.ndarray) -> Any:
-    transposed, tau = np.linalg.qr(A, "raw")
-    return transposed.mT, tau
+@geqrf.kernel_factory
+def _geqrf_kernel(result: Any, A: Spec) -> Any:
+    reflect, dtype = _reflecting(A), A.dtype.numpy
+    return lambda A: [array.astype(dtype, copy=False) for array in reflect(A)]
 
 
 def _block_reflector(packed: Tensor, tau: Tensor) -> tuple[Tensor, Tensor]:
@@ -129,7 +156,7 @@ def _reflector_samples(make: Any) -> list[Any]:
     return [(make(2, 4, 3), make(2, 2, low=0, high=1))]
 
 
-@composite(
+@fused(
     "linalg_householder_product(Tensor input, Tensor tau) -> Tensor",
     variants="",
     autocast="float32",
@@ -144,12 +171,12 @@ def householder_product(input: Tensor, tau: Tensor) -> Tensor:
     return identity(input, rows, columns) - V @ W[..., :columns]
 
 
-composite(
+fused(
     "orgqr(Tensor self, Tensor input2) -> Tensor", autocast="float32", samples=_reflector_samples
 )(householder_product.body)
 
 
-@composite(
+@fused(
     "ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False)"
     " -> Tensor",
     autocast="float32",

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.kernels import conform
 from rushlight._core.spec import Spec, wrap_dims
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, primitive
+from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.linalg import lapack
 from rushlight._ops.linalg.common import (
     SINGULAR,
     adjoint,
@@ -26,17 +28,7 @@ from rushlight._ops.linalg.common import (
     square_samples,
     system_samples,
 )
-
-_SUBSTITUTION_BLOCK = 32
-
-
-def _sharing_one_matrix(solver: Callable[..., Any], A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """Call `solver`, with a batch of right-hand sides as further columns if there is one matrix."""
-    if B.ndim == 2 or math.prod(A.shape[:-2]) != 1:
-        return solver(A, B)
-    rows_first = np.moveaxis(B.reshape((1,) * (A.ndim - B.ndim) + B.shape), -2, 0)
-    columns = rows_first.reshape(len(rows_first), math.prod(rows_first.shape[1:]))
-    return np.moveaxis(solver(A.reshape(A.shape[-2:]), columns).reshape(rows_first.shape), 0, -2)
+from rushlight._ops.linalg.substitution import sharing_one_matrix, substitute, substitute_right
 
 
 def _reporting_singular(routine: Callable[[np.ndarray], np.ndarray], A: np.ndarray) -> Any:
@@ -61,9 +53,15 @@ def solve_matrices(A: Spec, B: Spec) -> tuple[Spec, Spec]:
     return solution_spec(A, B), scalars(A, dtypes.int32)
 
 
-@solve_matrices.kernel
-def _solve_kernel(A: np.ndarray, B: np.ndarray) -> Any:
-    return _reporting_singular(lambda A: _sharing_one_matrix(np.linalg.solve, A, B), A)
+def _solve_carefully(A: np.ndarray, B: np.ndarray) -> Any:
+    return _reporting_singular(lambda A: sharing_one_matrix(np.linalg.solve, A, B), A)
+
+
+@solve_matrices.kernel_factory
+def _solve_kernel(result: Any, A: Spec, B: Spec) -> Any:
+    if math.prod(A.shape[:-2]) == 1 < math.prod(B.shape[:-2]):
+        return lambda *arrays: conform(_solve_carefully(*arrays), result, ())
+    return lapack.kernel_for("solve", A, result, _solve_carefully, operands=2)
 
 
 @solve_matrices.derivative("A", "B")
@@ -115,7 +113,11 @@ def invert(A: Spec) -> tuple[Spec, Spec]:
     return matrices(A), scalars(A, dtypes.int32)
 
 
-invert.kernel(lambda A: _reporting_singular(np.linalg.inv, A))
+@invert.kernel_factory
+def _invert_kernel(result: Any, A: Spec) -> Any:
+    return lapack.kernel_for("inv", A, result, lambda A: _reporting_singular(np.linalg.inv, A))
+
+
 invert.derivative("A")(lambda grad, result0: -(adjoint(result0) @ grad @ adjoint(result0)))
 
 
@@ -144,55 +146,6 @@ def inv(A: Tensor) -> Tensor:
 composite("inverse(Tensor self) -> Tensor", autocast="float32", samples=square_samples)(inv.body)
 
 
-@primitive(
-    "_solve_triangular(Tensor A, Tensor B, bool upper, bool unit=False) -> Tensor",
-    variants="",
-    samples=lambda make: [(*x, flag, flag) for x in system_samples(make) for flag in (True, False)],
-)
-def substitute(A: Spec, B: Spec, upper: bool, unit: bool) -> Spec:
-    """Solve `A @ X = B` with one triangle of `A`, whose diagonal counts as ones if `unit`."""
-    return solution_spec(A, B)
-
-
-def _back_substitute(U: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """Solve by halves, so that most of the work is in matrix products and all of it is batched."""
-    size = U.shape[-1]
-    if size == 1:
-        return B / U
-    if size <= _SUBSTITUTION_BLOCK and U.diagonal(0, -2, -1).all():
-        return np.linalg.solve(U, B)  # Nothing lies below the diagonal, so it never pivots.
-    half = size // 2
-    low = _back_substitute(U[..., half:, half:], B[..., half:, :])
-    high = _back_substitute(U[..., :half, :half], B[..., :half, :] - U[..., :half, half:] @ low)
-    return np.concatenate([high, low], -2)
-
-
-@substitute.kernel
-def _substitute_kernel(A: np.ndarray, B: np.ndarray, upper: bool, unit: bool) -> np.ndarray:
-    # In reverse order, a lower triangle is an upper one.
-    order = slice(None, None, 1 if upper else -1)
-    U = np.triu(A[..., order, order])
-    if unit:
-        np.einsum("...ii->...i", U)[...] = 1
-    return _sharing_one_matrix(_back_substitute, U, B[..., order, :])[..., order, :]
-
-
-@substitute.derivative("A", "B")
-def _substitute_gradients(
-    grad: Tensor, A: Tensor, upper: bool, unit: bool, result: Tensor, needs: Sequence[bool]
-) -> Any:
-    of_B = substitute(adjoint(A), grad, not upper, unit)
-    if not needs[0]:
-        return None, of_B
-    of_A = -(of_B @ adjoint(result))
-    return of_A.triu(int(unit)) if upper else of_A.tril(-int(unit)), of_B
-
-
-def substitute_right(A: Tensor, B: Tensor, upper: bool, unit: bool = False) -> Tensor:
-    """Solve `X @ A = B` with one triangle of `A`."""
-    return substitute(A.transpose(-1, -2), B.transpose(-1, -2), not upper, unit).transpose(-1, -2)
-
-
 @composite(
     "linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True,"
     " bool unitriangular=False) -> Tensor",
@@ -206,7 +159,7 @@ def solve_triangular(self: Tensor, B: Tensor, upper: bool, left: bool, unit: boo
     return substitute(self, B, upper, unit) if left else substitute_right(self, B, upper, unit)
 
 
-@composite(
+@fused(
     "triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False,"
     " bool unitriangular=False) -> (Tensor solution, Tensor cloned_coefficient)",
     autocast="float32",

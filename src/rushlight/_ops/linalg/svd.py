@@ -1,4 +1,4 @@
-"""The singular value decomposition, and what rests on it: rank, pseudoinverse, least squares."""
+"""The singular value decomposition, and what rests on it: the rank and the pseudoinverse."""
 
 from __future__ import annotations
 
@@ -9,20 +9,17 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
-from rushlight._core.spec import Spec, broadcast_shapes
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, primitive
 from rushlight._ops.linalg.common import (
     RUNS_AT_ONCE,
     adjoint,
     check_lapack,
-    converged,
     diagonal,
-    is_vector_system,
+    iterating,
     matrices,
     rectangular_samples,
-    regular,
-    require_finite,
     vectors,
 )
 from rushlight._ops.linalg.eigen import (
@@ -32,7 +29,6 @@ from rushlight._ops.linalg.eigen import (
     over_gaps,
     with_diagonal,
 )
-from rushlight._ops.products.vectors import check_same_dtype
 
 Tolerance = Tensor | float | None
 
@@ -57,10 +53,10 @@ def svd(A: Spec, full_matrices: bool, driver: str | None) -> tuple[Spec, Spec, S
     return U, vectors(A, rank, A.dtype.to_real()), Vh
 
 
-@svd.kernel
-def _svd_kernel(A: np.ndarray, full_matrices: bool, driver: None) -> Any:
-    require_finite(A)
-    return converged(np.linalg.svd, A, full_matrices)
+@svd.kernel_factory
+def _svd_kernel(result: Any, A: Spec, full_matrices: bool, driver: None) -> Any:
+    name = "svd_f" if full_matrices else "svd_s"
+    return iterating(name, A, result, lambda A, full, driver: np.linalg.svd(A, full))
 
 
 @svd.derivative("A")
@@ -101,10 +97,9 @@ def svdvals(A: Spec, driver: str | None) -> Spec:
     return svd.body(A, False, driver)[1]
 
 
-@svdvals.kernel
-def _svdvals_kernel(A: np.ndarray, driver: None) -> np.ndarray:
-    require_finite(A)
-    return converged(np.linalg.svdvals, A)
+@svdvals.kernel_factory
+def _svdvals_kernel(result: Spec, A: Spec, driver: None) -> Any:
+    return iterating("svd", A, result, lambda A, driver: np.linalg.svdvals(A))
 
 
 svdvals.derivative("A")(lambda grad, A: _svd_gradient((None, grad, None), *svd(A, False)))
@@ -129,8 +124,15 @@ for _op in (svd, old_svd):
     _op.defined_up_to(lambda U, S, V: (U.abs(), S, V.abs()))
 
 
-def _significant(S: Tensor, A: Tensor, atol: Tolerance, rtol: Tolerance) -> Tensor:
-    """Return which of `A`'s singular values exceed both tolerances."""
+@fused(
+    "_significant(Tensor S, int size, Tensor? atol, Tensor? rtol) -> Tensor",
+    variants="",
+    numbers="atol rtol",
+    samples=lambda make: [(make(2, 3, low=0, high=1), 4, None, 0.5)],
+)
+def significant(S: Tensor, size: int, atol: Tolerance, rtol: Tolerance) -> Tensor:
+    """Return which values exceed both tolerances, for matrices whose longer side is `size`."""
+    S = S.abs()
 
     def as_tensor(tolerance: Any) -> Tensor:
         if not isinstance(tolerance, Tensor):
@@ -140,7 +142,7 @@ def _significant(S: Tensor, A: Tensor, atol: Tolerance, rtol: Tolerance) -> Tens
         return tolerance.unsqueeze(-1)
 
     absolute = as_tensor(0.0 if atol is None else atol)
-    rounding = float(np.finfo(S.dtype.numpy).eps) * max(A.shape[-2:])
+    rounding = float(np.finfo(S.dtype.numpy).eps) * size
     relative = aten.where(absolute > 0, 0, as_tensor(rounding)) if rtol is None else as_tensor(rtol)
     largest = S.amax(-1, True) if S.shape[-1] else S
     return (absolute < S) & (relative * largest < S)
@@ -177,8 +179,8 @@ def _declare_tolerances(name: str, positional: Sequence[str], body: Callable[...
 def matrix_rank(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tensor:
     """Count the singular values above `atol` and above `rtol` times the largest."""
     self = self.detach()
-    S = eigvalsh(self).abs() if hermitian else svdvals(self)
-    return _significant(S, self, atol, rtol).sum(-1)
+    S = eigvalsh(self) if hermitian else svdvals(self)
+    return significant(S, max(self.shape[-2:]), atol, rtol).sum(-1)
 
 
 def pinv(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tensor:
@@ -214,14 +216,23 @@ def pseudoinverse(A: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) 
         Vh = adjoint(U)
     else:
         U, S, Vh = svd(A, False)
-    inverted = aten.where(_significant(S.abs(), A, atol, rtol), S.reciprocal(), 0)
-    return adjoint(Vh) * inverted.unsqueeze(-2) @ adjoint(U)
+    return inverted(U, S, Vh, significant(S, max(A.shape[-2:]), atol, rtol))
+
+
+@fused(
+    "_invert_factors(Tensor U, Tensor S, Tensor Vh, Tensor kept) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3, 2), make(2, low=1, high=2), make(2, 4), make(2) > 0)],
+)
+def inverted(U: Tensor, S: Tensor, Vh: Tensor, kept: Tensor) -> Tensor:
+    """Return the pseudoinverse of `U @ diag(S) @ Vh`, without the values that are not kept."""
+    return adjoint(Vh) * aten.where(kept, S.reciprocal(), 0).unsqueeze(-2) @ adjoint(U)
 
 
 @pseudoinverse.derivative("A")
-def _pseudoinverse_gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
+def pseudoinverse_gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
     if A.shape[-2] < A.shape[-1]:  # Keep the square intermediates small.
-        return adjoint(_pseudoinverse_gradient(adjoint(grad), adjoint(A), adjoint(result)))
+        return adjoint(pseudoinverse_gradient(adjoint(grad), adjoint(A), adjoint(result)))
     P, Ph = result, adjoint(result)
     along, across = grad @ Ph, adjoint(grad) @ (P @ Ph)
     rows = Ph @ adjoint(along)
@@ -236,72 +247,3 @@ def _pseudoinverse_gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
 def pinverse(self: Tensor, rcond: float) -> Tensor:
     """Return the pseudoinverse, without singular values below `rcond` times the largest."""
     return pseudoinverse(self, 0.0, rcond)
-
-
-def _tall_systems(make: Any) -> list[Any]:
-    return [(regular(make, 2, 4, 3), make(2, 4, 2)), (regular(make, 2, 3), make(2, 1))]
-
-
-@fused(
-    "_least_squares(Tensor A, Tensor B, float? rcond=None) -> (Tensor, Tensor, Tensor)",
-    variants="",
-    samples=_tall_systems,
-)
-def least_squares(A: Tensor, B: Tensor, rcond: float | None) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the shortest `X` that brings `A @ X` nearest to `B`, the rank and singular values."""
-    U, S, Vh = svd(A, False)
-    kept = _significant(S, A, None, rcond)
-    # Forming the pseudoinverse first would lose digits in the residual.
-    coordinates = aten.where(kept.unsqueeze(-1), adjoint(U) @ B / S.unsqueeze(-1), 0)
-    return adjoint(Vh) @ coordinates, kept.sum(-1), S
-
-
-@least_squares.derivative("A", "B")
-def _least_squares_gradients(
-    grad: Tensor, A: Tensor, B: Tensor, rcond: float | None, needs: Sequence[bool]
-) -> Any:
-    inverse = pseudoinverse(A, None, rcond)
-    of_A = _pseudoinverse_gradient(grad @ adjoint(B), A, inverse) if needs[0] else None
-    return of_A, adjoint(inverse) @ grad
-
-
-@composite(
-    "linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None)"
-    " -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)",
-    variants="",
-    autocast="float32",
-    samples=_tall_systems,
-)
-def lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | None) -> Any:
-    """Return the `X` that brings `input @ X` nearest to `b`.
-
-    Every `driver` computes it from the SVD, and fills only the results that LAPACK's would.
-    "gels" assumes full rank, and the default is "gelsy".
-    """
-    check_lapack(self)
-    check_same_dtype(self, b)
-    driver = (driver or "gelsy").lower()
-    if driver not in ("gels", "gelsy", "gelsd", "gelss"):
-        raise RuntimeError(f"`driver` should be one of gels, gelsy, gelsd or gelss, got {driver!r}")
-    is_vector = is_vector_system(self, b)
-    B = b.unsqueeze(-1) if is_vector else b
-    rows, columns = self.shape[-2:]
-    if B.ndim != self.ndim or B.shape[-2] != rows:
-        raise RuntimeError(
-            f"the input and b must have as many batch dimensions and rows as each other, "
-            f"got shapes {list(self.shape)} and {list(b.shape)}"
-        )
-    if rcond is not None and rcond < 0:
-        rcond = float(np.finfo(self.dtype.numpy).eps)
-    solution, rank, S = least_squares(self, B, 0.0 if driver == "gels" else rcond)
-    batch = broadcast_shapes(self.shape[:-2], B.shape[:-2])
-    residuals, by_svd = S.new_empty(0), driver in ("gelsd", "gelss")
-    if rows > columns and (driver == "gels" or (by_svd and bool((rank == columns).all()))):
-        error = self @ solution - B
-        residuals = aten.real(error * error.conj()).sum(-2)
-    return (
-        solution.squeeze(-1) if is_vector else solution,
-        residuals,
-        rank.new_empty(0) if driver == "gels" else rank.expand(batch).contiguous(),
-        S.expand(*batch, -1).contiguous() if by_svd else S.new_empty(0),
-    )

@@ -9,11 +9,13 @@ import numpy as np
 
 from rushlight._compiler.loops import apply
 from rushlight._core import dtypes
+from rushlight._core.generator import default_generator
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import Declare, composite, fused
+from rushlight._ops.creation.draws import GENERATOR, SEEDED, draw_doubles
+from rushlight._ops.declare import Declare, composite, fused, primitive
 from rushlight._ops.pointwise.family import REAL, pointwise
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -133,13 +135,30 @@ def rrelu(self: Tensor, lower: Any, upper: Any, training: bool, generator: Any) 
         raise RuntimeError(f"the bounds must be finite and in order, got {lower} and {upper}")
     if not training:
         return leaky_relu(self, (lower + upper) / 2)
-    # As in PyTorch, only the elements that need a slope draw one, so their number must be read.
-    sloped = self <= 0
-    draws = self.new_empty(0 if self.is_meta else int(sloped.sum()), dtype=dtypes.float64)
-    draws.uniform_(lower, upper, generator=generator)
-    slopes = aten.cat([draws.new_ones(1), draws]).to(self.dtype)
-    turn = aten.where(sloped, sloped.flatten().cumsum(0).view(self.shape), 0)
-    return self * aten._take(slopes, [turn])
+    return self * random_slopes.code.boxed(self, lower, upper, generator)
+
+
+@primitive(
+    f"_random_slopes(Tensor self, Scalar lower, Scalar upper, {GENERATOR}) -> Tensor",
+    variants="",
+    constant="self",
+    runtime="lower upper generator",
+    tags=SEEDED,
+    samples=lambda make: [(make(3, 4), 0.1, 0.2)],
+)
+def random_slopes(self: Spec, *_: Any) -> Spec:
+    """Return 1 for each positive element. As in PyTorch, only the others draw a number."""
+    if not self.dtype.is_floating_point:
+        raise NotImplementedError(f"not implemented for {self.dtype}")
+    return self.new()
+
+
+@random_slopes.kernel
+def _draw_slopes(self: np.ndarray, lower: Any, upper: Any, generator: Any) -> np.ndarray:
+    slopes, sloped = np.ones(self.shape, self.dtype), self <= 0
+    draws = draw_doubles(generator or default_generator, (np.count_nonzero(sloped),))
+    slopes[sloped] = draws * (upper - lower) + lower
+    return slopes
 
 
 assert rrelu.in_place is not None

@@ -44,15 +44,27 @@ def _arrivals(emissions: np.ndarray, states: np.ndarray) -> np.ndarray:
 
     There is one more time than in `emissions`, for what follows the last.
     """
-    may_skip = np.where(states[:, 2:] != states[:, :-2], 0, -np.inf).astype(emissions.dtype)
-    arrivals = np.full((len(emissions) + 1, *states.shape), -np.inf, emissions.dtype)
-    arrivals[0, :, :2] = 0
-    for before, emitted, after in zip(arrivals, emissions, arrivals[1:]):
-        here = before + emitted
-        after[:, 0] = here[:, 0]
-        np.logaddexp(here[:, 1:], here[:, :-1], out=after[:, 1:])
-        np.logaddexp(after[:, 2:], here[:, :-2] + may_skip, out=after[:, 2:])
-    return arrivals
+    steps, batch, count = emissions.shape
+    # Two impossible states go before each sample's, so that a step is one pass over all samples.
+    emitted = np.zeros((steps, batch, 2 + count), emissions.dtype)
+    emitted[..., 2:] = emissions
+    arrivals = np.full((steps + 1, batch, 2 + count), -np.inf, emissions.dtype)
+    arrivals[0, :, 2:4] = 0
+    may_skip = np.full_like(arrivals[0], -np.inf)
+    may_skip[:, 4:][states[:, 2:] != states[:, :-2]] = 0
+    may_skip, lowest = may_skip.ravel()[2:], np.finfo(emissions.dtype).min
+    here, ways = np.empty_like(emitted[0]).ravel(), np.empty((3, len(may_skip)), emitted.dtype)
+    rows, gaps = arrivals.reshape(steps + 1, -1), here.reshape(batch, -1)[:, :2]
+    for before, step, after in zip(rows, emitted.reshape(steps, -1), rows[1:, 2:]):
+        np.add(before, step, here)
+        gaps[...] = -np.inf  # Not even a NaN may pass from one sample to the next.
+        ways[0], ways[1] = here[2:], here[1:-1]
+        np.add(here[:-2], may_skip, ways[2])
+        peak = np.maximum.reduce(ways)
+        # Terms this small vanish in the sum, and `exp` is slow on smaller ones.
+        np.maximum(ways - np.maximum(peak, lowest), -60, out=ways)
+        np.add(np.log(np.add.reduce(np.exp(ways, ways))), peak, after)
+    return arrivals[..., 2:]
 
 
 def _forward(

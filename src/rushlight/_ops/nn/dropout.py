@@ -10,7 +10,7 @@ from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.registry import register
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite
+from rushlight._ops.declare import composite, fused
 from rushlight._ops.pointwise.family import INEXACT, pointwise
 
 # What SELU tends to for very negative inputs, which alpha dropout sets dropped elements to.
@@ -70,6 +70,12 @@ def _to_zero(input: Tensor, mask: Tensor, p: float) -> Tensor:
     return apply_mask.code.boxed(input, mask, survivor_scale(p))
 
 
+@fused(
+    "_saturate(Tensor input, Tensor mask, float p) -> Tensor",
+    variants="",
+    expands_for_modes=True,
+    samples=lambda make: [(make(3, 4), make(3, 4, dtype=dtypes.bool), 0.5)],
+)
 def _to_selu_floor(input: Tensor, mask: Tensor, p: float) -> Tensor:
     """Set dropped elements to SELU's floor, then restore mean 0 and variance 1."""
     if p == 1:

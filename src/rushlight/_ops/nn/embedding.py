@@ -106,6 +106,17 @@ def one_hot(self: Tensor, num_classes: int) -> Tensor:
         raise RuntimeError("Can not infer total number of classes from empty tensor.")
     if num_classes == -1:
         num_classes = int(self.amax()) + 1
+    return indicators.code.boxed(self, num_classes)
+
+
+@fused(
+    "_one_hot(Tensor self, int num_classes) -> Tensor",
+    variants="",
+    expands_for_modes=True,
+    samples=one_hot.samples,
+)
+def indicators(self: Tensor, num_classes: int) -> Tensor:
+    """Return `one_hot` for a number of classes that is known."""
     message = f"Class values must be non-negative and smaller than {num_classes}, got {{}}"
     aten._check_indices(self, 0, num_classes, message, False)
     return (self.unsqueeze(-1) == aten.arange(num_classes, device=self.device)).to(dtypes.int64)

@@ -9,15 +9,16 @@ from typing import Any
 
 from rushlight._core.spec import wrap_dims
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite
+from rushlight._ops.declare import composite, fused
 from rushlight._ops.products.matmul import mm
 from rushlight._ops.products.vectors import check_same_dtype
 
 
-@composite(
+@fused(
     "tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
     variants="",
     autocast="lower",
+    expands_for_modes=True,
     samples=lambda make: [(make(2, 3, 4), make(4, 3, 5), [1, 2], [1, 0])],
 )
 def tensordot(
@@ -67,8 +68,9 @@ def inner(self: Tensor, other: Tensor) -> Tensor:
     return tensordot(self, other, (-1,), (-1,))
 
 
-@composite(
+@fused(
     "kron(Tensor self, Tensor other) -> Tensor",
+    expands_for_modes=True,
     samples=lambda make: [(make(2, 3), make(2, 2)), (make(2), make(3, 1, 2))],
 )
 def kron(self: Tensor, other: Tensor) -> Tensor:
@@ -112,7 +114,13 @@ def _chains(make: Any) -> list[Any]:
     return [([make(2, 5), make(5, 3), make(3, 4)],)]
 
 
-@composite("linalg_multi_dot(Tensor[] tensors) -> Tensor", variants="", samples=_chains)
+@fused(
+    "linalg_multi_dot(Tensor[] tensors) -> Tensor",
+    variants="",
+    autocast="lower",
+    expands_for_modes=True,
+    samples=_chains,
+)
 def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     """Multiply matrices in the cheapest order. The first and the last may be vectors."""
     if len(tensors) < 2:

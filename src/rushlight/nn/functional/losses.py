@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.nn.loss_family import MEAN, NONE, SUM, reduced
@@ -77,8 +78,8 @@ def linear_cross_entropy(
 ) -> Tensor:
     """Return `cross_entropy` of a linear layer whose weight is `(classes, ..., features)`.
 
-    The logits are computed whole, so of `options` only `acc_dtype` matters: the dtype of the loss's
-    arithmetic. The others choose how PyTorch splits the work, and leave the result as it is.
+    The logits are computed whole, so of `options` only `acc_dtype` matters: the least precision of
+    the loss's arithmetic. The others choose how PyTorch splits the work, which changes no result.
     """
     if input.ndim not in (1, 2) or linear_weight.ndim < 2:
         raise RuntimeError(
@@ -95,7 +96,10 @@ def linear_cross_entropy(
     bias = None if linear_bias is None else linear_bias.flatten()
     logits = aten.linear(input, linear_weight.flatten(0, -2), bias).unflatten(-1, outputs)
     ignored = -100 if ignore_index is None else ignore_index
-    dtype = logits.dtype if options is None or options.acc_dtype is None else options.acc_dtype
+    dtype = logits.dtype
+    if options is not None and options.acc_dtype is not None:
+        wanted = dtypes.float64 if options.acc_dtype.itemsize > 4 else dtypes.float32
+        dtype = dtypes.promote_types(dtype, wanted)
     weight, code = None if weight is None else weight.to(dtype), reduction_code(reduction)
     result = aten.cross_entropy_loss(
         logits.to(dtype), target, weight, code, ignored, label_smoothing
@@ -119,21 +123,23 @@ def ctc_loss(
     )
 
 
-def _warn_of_broadcast(input: Tensor, target: Tensor) -> None:
-    warnings.warn(
-        f"Using a target size ({target.shape}) that is different to the input size "
-        f"({input.shape}). They are broadcast together, which is seldom what is meant.",
-        stacklevel=3,
-    )
-
-
-def _weighted(losses: Tensor, weight: Tensor, input: Tensor, code: int) -> Tensor:
-    """Return weighted losses, their sum, or their weighted mean."""
+def _regression_loss(
+    loss: Any, input: Tensor, target: Tensor, code: int, weight: Tensor | None, *options: float
+) -> Tensor:
+    """Apply a loss between elements. The mean of weighted ones divides by the total weight."""
+    if input.shape != target.shape:
+        warnings.warn(
+            f"Using a target size ({target.shape}) that is different to the input size "
+            f"({input.shape}). They are broadcast together, which is seldom what is meant.",
+            stacklevel=3,
+        )
+    if weight is None:
+        return loss(input, target, code, *options)
     if weight.shape != input.shape:
         raise ValueError(
             f"Weights and input must have the same size, got {weight.shape} and {input.shape}"
         )
-    losses = losses * weight
+    losses = loss(input, target, NONE, *options) * weight
     return losses.sum() / weight.sum() if code == MEAN else reduced(losses, code)
 
 
@@ -147,11 +153,7 @@ def mse_loss(
 ) -> Tensor:
     """Return the squared differences, weighted and reduced."""
     code = reduction_code(reduction, size_average, reduce)
-    if input.shape != target.shape:
-        _warn_of_broadcast(input, target)
-    if weight is None:
-        return aten.mse_loss(input, target, code)
-    return _weighted(aten.mse_loss(input, target, NONE), weight, input, code)
+    return _regression_loss(aten.mse_loss, input, target, code, weight)
 
 
 def l1_loss(
@@ -164,11 +166,7 @@ def l1_loss(
 ) -> Tensor:
     """Return the absolute differences, weighted and reduced."""
     code = reduction_code(reduction, size_average, reduce)
-    if input.shape != target.shape:
-        _warn_of_broadcast(input, target)
-    if weight is None:
-        return aten.l1_loss(input, target, code)
-    return _weighted(aten.l1_loss(input, target, NONE), weight, input, code)
+    return _regression_loss(aten.l1_loss, input, target, code, weight)
 
 
 def huber_loss(
@@ -180,14 +178,10 @@ def huber_loss(
 ) -> Tensor:
     """Return half the squared differences, continued linearly beyond `delta`, reduced."""
     code = reduction_code(reduction)
-    if input.shape != target.shape:
-        _warn_of_broadcast(input, target)
     if weight is None:
-        return aten.huber_loss(input, target, code, delta)
+        return _regression_loss(aten.huber_loss, input, target, code, None, delta)
     # Unlike the other weighted losses, its mean divides by the count, as in PyTorch.
-    return reduced(
-        _weighted(aten.huber_loss(input, target, NONE, delta), weight, input, NONE), code
-    )
+    return reduced(_regression_loss(aten.huber_loss, input, target, NONE, weight, delta), code)
 
 
 def smooth_l1_loss(
@@ -200,9 +194,7 @@ def smooth_l1_loss(
 ) -> Tensor:
     """Return the absolute differences, rounded off to a parabola within `beta`, reduced."""
     code = reduction_code(reduction, size_average, reduce)
-    if input.shape != target.shape:
-        _warn_of_broadcast(input, target)
-    return aten.smooth_l1_loss(input, target, code, beta)
+    return _regression_loss(aten.smooth_l1_loss, input, target, code, None, beta)
 
 
 def _check_same_shape(input: Tensor, target: Tensor) -> None:

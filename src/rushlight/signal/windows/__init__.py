@@ -5,12 +5,10 @@ Each takes a factory's keyword arguments: `dtype`, `layout`, `device` and `requi
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 from rushlight._core import dtypes
-from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.fft import windows as profiles
 
@@ -21,7 +19,8 @@ __all__ = [
 
 
 def _window(
-    profile: profiles.Profile,
+    profile: str,
+    parameters: Iterable[float],
     length: int,
     sym: bool,
     *,
@@ -36,8 +35,8 @@ def _window(
         raise ValueError(f"a window expects float32 or float64 dtypes, got: {dtype}")
     if layout is not None and layout is not Tensor.layout:
         raise ValueError(f"a window is implemented for strided tensors only, got: {layout}")
-    device = aten.empty(0, device=device).device  # The default device, if none is given.
-    window = profiles.sample(profile, length, not sym, dtype, None, device, None)
+    dtype, parameters = dtype or dtypes.defaults.floating, [float(x) for x in parameters]
+    window = profiles.sample(profile, parameters, length, not sym, dtype=dtype, device=device)
     return window.requires_grad_(requires_grad)
 
 
@@ -56,33 +55,31 @@ def exponential(
         raise ValueError(f"Center must be None for symmetric windows, got: {center}")
     span = _span(M, sym)
     peak = span / 2 if center is None else center
-    return _window(lambda x: ((x * span - peak).abs() / -tau).exp(), M, sym, **options)
+    return _window("exponential", (span, peak, tau), M, sym, **options)
 
 
 def cosine(M: int, *, sym: bool = True, **options: Any) -> Tensor:
     """Return half a period of a sine, sampled at the middles of `M` equal steps."""
-    span = _span(M, sym)
-    return _window(lambda x: ((x * span + 0.5) * math.pi / (span + 1)).sin(), M, sym, **options)
+    return _window("sine", [_span(M, sym)], M, sym, **options)
 
 
 def gaussian(M: int, *, std: float = 1.0, sym: bool = True, **options: Any) -> Tensor:
     """Return a bell curve whose standard deviation is `std` points."""
     if std <= 0:
         raise ValueError(f"Standard deviation must be positive, got: {std}")
-    scale = _span(M, sym) / std
-    return _window(lambda x: (((x - 0.5) * scale) ** 2 / -2).exp(), M, sym, **options)
+    return _window("gaussian", [_span(M, sym) / std], M, sym, **options)
 
 
 def kaiser(M: int, *, beta: float = 12.0, sym: bool = True, **options: Any) -> Tensor:
     """Return a Kaiser window, which is narrower for a larger `beta`."""
     if beta < 0:
         raise ValueError(f"beta must be non-negative, got: {beta}")
-    return _window(lambda x: profiles.kaiser(x, beta), M, sym, **options)
+    return _window("kaiser", [beta], M, sym, **options)
 
 
 def bartlett(M: int, *, sym: bool = True, **options: Any) -> Tensor:
     """Return a triangle that starts at zero."""
-    return _window(profiles.triangle, M, sym, **options)
+    return _window("triangle", (), M, sym, **options)
 
 
 def general_cosine(M: int, *, a: Iterable[float], sym: bool = True, **options: Any) -> Tensor:
@@ -90,7 +87,7 @@ def general_cosine(M: int, *, a: Iterable[float], sym: bool = True, **options: A
     weights = list(a)
     if not weights:
         raise ValueError("Coefficients cannot be empty")
-    return _window(lambda x: profiles.cosine_sum(x, weights), M, sym, **options)
+    return _window("cosine sum", weights, M, sym, **options)
 
 
 def general_hamming(M: int, *, alpha: float = 0.54, sym: bool = True, **options: Any) -> Tensor:
