@@ -138,7 +138,8 @@ def _geqrf_kernel(result: Any, A: Spec) -> Any:
 
 
 def _block_reflector(packed: Tensor, tau: Tensor) -> tuple[Tensor, Tensor]:
-    """Return `V` and `W` such that the product of the reflections is `I - V @ W`."""
+    """Return `V` and `S`. The reflections multiply to `I - V @ inverse(T) @ S`, where `T` is the
+    unit upper triangle of `S @ V`."""
     check_lapack(packed)
     check_same_dtype(packed, tau)
     if tau.shape[:-1] != packed.shape[:-2] or not tau.ndim or tau.size(-1) > min(packed.shape[-2:]):
@@ -148,8 +149,7 @@ def _block_reflector(packed: Tensor, tau: Tensor) -> tuple[Tensor, Tensor]:
         )
     count = tau.shape[-1]
     V = packed[..., :count].tril(-1) + identity(packed, packed.shape[-2], count)
-    scaled = tau.unsqueeze(-1) * adjoint(V)
-    return V, substitute(scaled @ V, scaled, True, True)
+    return V, tau.unsqueeze(-1) * adjoint(V)
 
 
 def _reflector_samples(make: Any) -> list[Any]:
@@ -164,11 +164,11 @@ def _reflector_samples(make: Any) -> list[Any]:
 )
 def householder_product(input: Tensor, tau: Tensor) -> Tensor:
     """Return the leading columns of the product of the reflections that `geqrf` describes."""
-    V, W = _block_reflector(input, tau)
+    V, S = _block_reflector(input, tau)
     rows, columns = input.shape[-2:]
     if rows < columns:
         raise RuntimeError(f"the input must have at least as many rows as columns: {input.shape}")
-    return identity(input, rows, columns) - V @ W[..., :columns]
+    return identity(input, rows, columns) - V @ substitute(S @ V, S[..., :columns], True, True)
 
 
 fused(
@@ -184,7 +184,7 @@ fused(
 )
 def ormqr(self: Tensor, tau: Tensor, other: Tensor, left: bool, transpose: bool) -> Tensor:
     """Multiply `input3` by the `Q` that `geqrf` describes, or if `transpose`, by `Q.mH`."""
-    V, W = _block_reflector(self, tau)
+    V, S = _block_reflector(self, tau)
     check_matrices(other, "other")
     if other.shape[:-2] != self.shape[:-2] or other.shape[-2 if left else -1] != self.shape[-2]:
         raise RuntimeError(
@@ -192,5 +192,7 @@ def ormqr(self: Tensor, tau: Tensor, other: Tensor, left: bool, transpose: bool)
             f"{list(self.shape)} from the {'left' if left else 'right'}"
         )
     if transpose:
-        V, W = adjoint(W), adjoint(V)
-    return other - (V @ (W @ other) if left else other @ V @ W)
+        V, S = adjoint(S), adjoint(V)
+    if left:
+        return other - V @ substitute(S @ V, S @ other, not transpose, True)
+    return other - substitute_right(S @ V, other @ V, not transpose, True) @ S

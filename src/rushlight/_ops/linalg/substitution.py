@@ -57,11 +57,15 @@ def _substitute_kernel(result: Spec, A: Spec, B: Spec, upper: bool, unit: bool) 
         elif size <= block and (unit or A.diagonal(0, -2, -1).all()):
             U = np.where(inside[:size, :size], A[..., order, order], outside[:size, :size])
             # Nothing lies below the diagonal, so this never pivots.
-            X[..., order, :] = solve(U, X[..., order, :], signature=signature)
+            if X.shape[-1] <= 2 * block:
+                X[..., order, :] = solve(U, X[..., order, :], signature=signature)
+            else:  # LAPACK substitutes many times slower than BLAS multiplies.
+                inverse = solve(U, np.eye(size))[..., order, order]
+                X[...] = (X.mT @ inverse.astype(X.dtype).mT).mT
         else:
             second, first = (slice(size // 2), slice(size // 2, None))[order]
             in_place(A[..., first, first], X[..., first, :])
-            X[..., second, :] -= A[..., second, first] @ X[..., first, :]
+            X[..., second, :] -= (X[..., first, :].mT @ A[..., second, first].mT).mT
             in_place(A[..., second, second], X[..., second, :])
 
     def solved(A: np.ndarray, B: np.ndarray) -> np.ndarray:

@@ -153,14 +153,15 @@ def random_slopes(self: Spec, *_: Any) -> Spec:
     return self.new()
 
 
-@random_slopes.kernel
 def _draw_slopes(self: np.ndarray, lower: Any, upper: Any, generator: Any) -> np.ndarray:
-    slopes, sloped = np.ones(self.shape, self.dtype), self <= 0
-    draws = draw_doubles(generator or default_generator, (np.count_nonzero(sloped),))
-    slopes[sloped] = draws * (upper - lower) + lower
+    slopes, places = np.empty(self.shape, self.dtype), (self <= 0).ravel().nonzero()[0]
+    slopes.fill(1)
+    draws = draw_doubles(generator or default_generator, places.shape)
+    slopes.put(places, (draws * (upper - lower) + lower).astype(self.dtype))
     return slopes
 
 
+random_slopes.kernel_factory(lambda *_: _draw_slopes)
 assert rrelu.in_place is not None
 rrelu.in_place.variants = rrelu.variants
 

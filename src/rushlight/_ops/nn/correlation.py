@@ -16,6 +16,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._ops.nn.windows import (
+    MIN_CHANNELS,
     Ints,
     Window,
     for_each_tap,
@@ -31,8 +32,8 @@ from rushlight._ops.nn.windows import (
 MAX_COLUMN_ELEMENTS = 1 << 22
 # With fewer positions than this, the whole batch goes into one matrix.
 MIN_POSITIONS = 32
-# Fewer channels, or a shorter line of positions, would leave much of each vector empty.
-MIN_CHANNELS, MIN_LINE = 8, 12
+# A shorter line of positions would leave much of each vector empty.
+MIN_LINE = 12
 # With more filters than this, copying whole columns is a small part of the work.
 MAX_SHARING_FILTERS = 256
 

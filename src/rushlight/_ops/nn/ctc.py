@@ -55,15 +55,20 @@ def _arrivals(emissions: np.ndarray, states: np.ndarray) -> np.ndarray:
     may_skip, lowest = may_skip.ravel()[2:], np.finfo(emissions.dtype).min
     here, ways = np.empty_like(emitted[0]).ravel(), np.empty((3, len(may_skip)), emitted.dtype)
     rows, gaps = arrivals.reshape(steps + 1, -1), here.reshape(batch, -1)[:, :2]
+    stay, advance, two_back = here[2:], here[1:-1], here[:-2]
+    (first, second, third), floor = ways, np.full_like(stay, lowest)
+    # Terms this small vanish in the sum, and `exp` is slow on smaller ones.
+    negligible = np.full_like(ways, -60)
     for before, step, after in zip(rows, emitted.reshape(steps, -1), rows[1:, 2:]):
         np.add(before, step, here)
-        gaps[...] = -np.inf  # Not even a NaN may pass from one sample to the next.
-        ways[0], ways[1] = here[2:], here[1:-1]
-        np.add(here[:-2], may_skip, ways[2])
-        peak = np.maximum.reduce(ways)
-        # Terms this small vanish in the sum, and `exp` is slow on smaller ones.
-        np.maximum(ways - np.maximum(peak, lowest), -60, out=ways)
-        np.add(np.log(np.add.reduce(np.exp(ways, ways))), peak, after)
+        gaps.fill(-np.inf)  # Not even a NaN may pass from one sample to the next.
+        skip = two_back + may_skip
+        peak = np.maximum(np.maximum(stay, advance), skip)
+        shift = np.maximum(peak, floor)
+        for way, term in ((stay, first), (advance, second), (skip, third)):
+            np.subtract(way, shift, term)
+        np.exp(np.maximum(ways, negligible, out=ways), ways)
+        np.add(np.log(first + second + third), peak, after)
     return arrivals[..., 2:]
 
 
@@ -73,7 +78,8 @@ def _forward(
     """Return the states, their emissions and arrivals, and each sample's log-likelihood."""
     _check_lengths("input_lengths", times, len(log_probs))
     states = _states(targets, lengths, blank, log_probs.shape[2])
-    emissions = np.take_along_axis(log_probs, states[None], 2)
+    steps, batch, classes = log_probs.shape
+    emissions = log_probs.reshape(steps, -1).take(states + np.arange(batch)[:, None] * classes, 1)
     arrivals = _arrivals(emissions, states)
     # A path is complete if it could go on to the final blank.
     return states, emissions, arrivals, arrivals[times, np.arange(len(times)), 2 * lengths]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import functools
-import itertools
+import math
+from collections.abc import Sequence
 from typing import Any
 
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.resampling import cubic
-from rushlight._ops.nn.windows import Ints, check_dtype, widened
+from rushlight._ops.nn.windows import MIN_CHANNELS, Ints, check_dtype, index_dtype, widened
 
 LINEAR, NEAREST, CUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)
@@ -29,23 +31,119 @@ def _brought_inside(place: Tensor, size: int, padding_mode: int, align_corners: 
 
 def _neighbours(
     coordinate: Tensor, size: int, mode: int, padding_mode: int, align_corners: bool
-) -> list[tuple[Tensor, Tensor]]:
-    """Return the whole-numbered places that a sample reads in one dimension, with their weights."""
+) -> tuple[Tensor, Tensor]:
+    """Return the whole-numbered places that samples read in one dimension, and their weights.
+
+    Both have a new first dimension, of taps.
+    """
     extent = size - 1 if align_corners else size
     place = (coordinate + 1) * (extent / 2) - (0 if align_corners else 0.5)
     inside = functools.partial(
         _brought_inside, size=size, padding_mode=padding_mode, align_corners=align_corners
     )
     if mode == NEAREST:
-        nearest = inside(place).round()
+        nearest = inside(place).round().unsqueeze(0)
         # The weight is 1, written so that the grid gets a gradient, of zero.
-        return [(nearest, nearest.nan_to_num().clamp(1, 1))]
+        return nearest.detach(), nearest.nan_to_num().clamp(1, 1)
     place = place if mode == CUBIC else inside(place)
     below = place.detach().floor()
-    past = place - below
+    past, options = place - below, {"dtype": place.dtype, "device": place.device}
     if mode == CUBIC:
-        return [(inside(below + step), cubic(past - step)) for step in (-1, 0, 1, 2)]
-    return [(below, 1 - past), (below + 1, past)]
+        steps = aten.arange(-1, 3, **options).view(4, 1, 1)
+        return inside(below + steps), cubic(past - steps)
+    steps = aten.arange(2, **options).view(2, 1, 1)
+    return below + steps, past * (2 * steps - 1) + (1 - steps)
+
+
+@fused(
+    "_grid_taps(Tensor grid, int[] size, int mode, int padding_mode, bool align_corners)"
+    " -> (Tensor, Tensor)",
+    variants="",
+    samples=lambda make: [(make(2, 3, 2), [3, 4], mode, mode, True) for mode in range(3)],
+)
+def grid_taps(grid: Tensor, size: Ints, *options: Any) -> tuple[Tensor, Tensor]:
+    """Return the flat index, or -1 outside, and the weight of each `[tap, batch, sample]`."""
+    dtype, parts = index_dtype(math.prod(size)), []
+    # Places and weights keep the grid's precision, however low, so that they round as PyTorch's do.
+    for dim, (coordinate, count) in enumerate(zip(grid.unbind(-1)[::-1], size)):
+        places, weights = _neighbours(coordinate.contiguous(), count, *options)
+        shape = (len(places), *(1,) * (len(size) - dim - 1), *coordinate.shape)
+        places = widened(places).view(shape)
+        inside = (places >= 0) & (places < count)
+        offsets = aten.where(inside, places, 0).to(dtype) * math.prod(size[dim + 1 :])
+        parts.append((offsets, inside, weights.view(shape)))
+    index, inside, weight = map(
+        functools.reduce, (aten.add, aten.bitwise_and, aten.mul), zip(*parts)
+    )
+    return aten.where(inside, index, -1).flatten(0, -3), widened(weight).flatten(0, -3)
+
+
+def _by_pixel(planes: Tensor) -> bool:
+    """With enough channels it pays to put them last, where each lookup finds a whole vector."""
+    return planes.shape[1] >= MIN_CHANNELS
+
+
+def _arranged(by_pixel: bool, planes: Tensor, *taps: Tensor) -> list[Tensor]:
+    """Return `[batch, channels, samples]`, and taps that broadcast to it, perhaps transposed."""
+    if by_pixel:
+        return [planes.mT.contiguous(), *(x.unsqueeze(3) for x in taps)]
+    return [planes, *(x.unsqueeze(2) for x in taps)]
+
+
+def _indexable(planes: Tensor, by_pixel: bool) -> Tensor:
+    return planes.unsqueeze(0).transpose(0, 2 if by_pixel else 3).unsqueeze(1)
+
+
+def _looked_up(planes: Tensor, index: Tensor, by_pixel: bool) -> Tensor:
+    return aten.where(index < 0, 0, aten._take(_indexable(planes, by_pixel), [index]))
+
+
+def _tap_samples(make: Any) -> tuple[Tensor, ...]:
+    return make(2, 3, 5), make(4, 2, 6, dtype=dtypes.int32, low=-1, high=5), make(4, 2, 6)
+
+
+@fused(
+    "_weigh_taps(Tensor planes, Tensor index, Tensor weight) -> Tensor",
+    variants="",
+    samples=lambda make: [_tap_samples(make)],
+)
+def weigh_taps(planes: Tensor, index: Tensor, weight: Tensor) -> Tensor:
+    """Return `[batch, channels, samples]` from flat planes and the results of `_grid_taps`."""
+    by_pixel = _by_pixel(planes)
+    planes, index, weight = _arranged(by_pixel, planes, index, weight)
+    total = (_looked_up(planes, index, by_pixel) * weight).sum(0)
+    return (total.mT if by_pixel else total).contiguous()
+
+
+@fused(
+    "_weigh_taps_backward(Tensor grad, Tensor planes, Tensor index, Tensor weight, bool[2] wanted)"
+    " -> (Tensor, Tensor)",
+    variants="",
+    samples=lambda make: [(make(2, 3, 6), *_tap_samples(make), [True] * 2)],
+)
+def weigh_taps_backward(
+    grad: Tensor, planes: Tensor, index: Tensor, weight: Tensor, wanted: Sequence[bool]
+) -> Any:
+    """Return the gradients of `_weigh_taps`'s planes and weights."""
+    by_pixel, of_planes, of_weight = _by_pixel(planes), None, None
+    (grad,), (planes, index, weight) = (
+        _arranged(by_pixel, grad),
+        _arranged(by_pixel, planes, index, weight),
+    )
+    if wanted[0]:
+        total, shares = planes.new_zeros(planes.shape), aten.where(index < 0, 0, grad * weight)
+        aten._put_(_indexable(total, by_pixel), [index], shares, "add")
+        of_planes = (total.mT if by_pixel else total).contiguous()
+    if wanted[1]:
+        of_weight = (_looked_up(planes, index, by_pixel) * grad).sum(3 if by_pixel else 2)
+    return of_planes, of_weight
+
+
+weigh_taps.derivative("planes", "weight")(
+    lambda grad, planes, index, weight, needs: weigh_taps_backward(
+        grad, planes, index, weight, needs
+    )
+)
 
 
 def _check(input: Tensor, grid: Tensor, mode: int, padding_mode: int) -> None:
@@ -72,26 +170,8 @@ def grid_sampler(
 ) -> Tensor:
     """Interpolate `[batch, channels, *size]` at the coordinates `[batch, *new_size, rank]`."""
     _check(input, grid, mode, padding_mode)
-    sizes = input.shape[2:]
-    # Places and weights keep the grid's precision, however low, so that they round as PyTorch's do.
-    coordinates = grid.flatten(1, -2).unsqueeze(1).unbind(-1)[::-1]
-    choices = []
-    for coordinate, size in zip(coordinates, sizes):
-        neighbours = _neighbours(coordinate, size, mode, padding_mode, align_corners)
-        choices.append([
-            (place.long().clamp(0, size - 1), (place >= 0) & (place < size), weight)
-            for place, weight in neighbours
-        ])  # fmt: skip
-    planes = widened(input).movedim((0, 1), (-2, -1)).unsqueeze(-1)
-
-    def term(corner: Any) -> Tensor:
-        places, insides, weights = zip(*corner)
-        values = aten.where(
-            functools.reduce(aten.bitwise_and, insides), aten._take(planes, places), 0
-        )
-        return values * functools.reduce(aten.mul, weights)
-
-    total = functools.reduce(aten.add, map(term, itertools.product(*choices)))
+    taps = grid_taps(grid.flatten(1, -2), input.shape[2:], mode, padding_mode, align_corners)
+    total = weigh_taps(widened(input).flatten(2), *taps)
     return total.unflatten(2, grid.shape[1:-1]).to(input.dtype)
 
 

@@ -209,12 +209,30 @@ def rms_norm(input: Tensor, shape: Sequence[int], weight: Any, eps: float | None
     return fused_rms_norm.code.boxed(input, shape, weight, eps)[0]
 
 
-def _grouped(tensor: Tensor, batch: int, channels: int, area: int, groups: int) -> Tensor:
-    return widened(tensor).reshape(batch, groups, channels // groups, area)
+def _planes(tensor: Tensor, batch: int, channels: int, area: int) -> Tensor:
+    return widened(tensor).reshape(batch, channels, area)
 
 
-def _by_group(parameter: Tensor | None, groups: int) -> Tensor | None:
-    return None if parameter is None else parameter.reshape(groups, parameter.numel() // groups, 1)
+# Sums go over each channel's plane first, which suits both memory formats, and then over groups.
+def _group_means(by_channel: Tensor, groups: int) -> Tensor:
+    batch, channels, _ = by_channel.shape
+    return by_channel.reshape(batch, groups, channels // groups).mean(2)
+
+
+def _by_channel(by_group: Tensor, channels: int) -> Tensor:
+    batch, groups = by_group.shape
+    repeated = by_group.unsqueeze(2).expand(batch, groups, channels // groups)
+    return repeated.reshape(batch, channels, 1)
+
+
+def _group_statistics(planes: Tensor, groups: int, eps: float) -> tuple[Tensor, Tensor]:
+    mean = _group_means(planes.mean(2, True), groups)
+    centered = planes - _by_channel(mean, planes.shape[1])
+    return mean, (_group_means((centered * centered).mean(2, True), groups) + eps).rsqrt()
+
+
+def _column(parameter: Tensor | None) -> Tensor | None:
+    return None if parameter is None else parameter.unsqueeze(1)
 
 
 @fused(
@@ -245,13 +263,11 @@ def native_group_norm(
                 f"Expected weight and bias to be vectors of {channels} channels, "
                 f"got shape {list(parameter.shape)}"
             )
-    values = _grouped(input, batch, channels, area, groups)
-    dtype = statistics_dtype(input, weight, bias)
-    mean, rstd = statistics(values, (2, 3), eps)
-    scale = affine(rstd, _by_group(weight, groups), None)
-    result = affine(values - mean, scale, _by_group(bias, groups)).reshape(input.shape)
-    mean, rstd = mean.view(batch, groups).to(dtype), rstd.view(batch, groups).to(dtype)
-    return laid_out_like(result, input), mean, rstd
+    values, dtype = _planes(input, batch, channels, area), statistics_dtype(input, weight, bias)
+    mean, rstd = _group_statistics(values, groups, eps)
+    scale = affine(_by_channel(rstd, channels), _column(weight), None)
+    result = affine(values - _by_channel(mean, channels), scale, _column(bias))
+    return laid_out_like(result.reshape(input.shape), input), mean.to(dtype), rstd.to(dtype)
 
 
 @fused(
@@ -277,17 +293,22 @@ def native_group_norm_backward(
     wanted: Sequence[bool],
 ) -> Gradients:
     """Return the gradients of `group_norm`'s input, weight and bias."""
-    grad, values = (_grouped(x, batch, channels, area, groups) for x in (grad_out, input))
-    mean, rstd = mean.reshape(batch, groups, 1, 1), rstd.reshape(batch, groups, 1, 1)
-    standard = (values - mean) * rstd
+    grad, values = (_planes(x, batch, channels, area) for x in (grad_out, input))
+    mean, rstd = (_by_channel(x.reshape(batch, groups), channels) for x in (mean, rstd))
+    centered, dtype = values - mean, statistics_dtype(input, weight)
+    of_bias, of_weight = grad.sum(2, True), (grad * centered).sum(2, True) * rstd
     of_input = None
     if wanted[0]:
-        scaled = affine(grad, _by_group(weight, groups), None)
-        of_input = input_gradient(scaled, standard, rstd, (2, 3)).reshape(input.shape)
-        of_input = of_input.to(input.dtype)
-    dtype = statistics_dtype(input, weight)
-    of_weight = (grad * standard).sum((0, 3)).view(channels).to(dtype) if wanted[1] else None
-    return of_input, of_weight, grad.sum((0, 3)).view(channels).to(dtype) if wanted[2] else None
+        level, slope = (
+            _by_channel(_group_means(affine(x, _column(weight), None), groups), channels) / area
+            for x in (of_bias, of_weight)
+        )
+        of_input = (affine(grad, _column(weight), None) - level - centered * (slope * rstd)) * rstd
+        of_input = of_input.reshape(input.shape).to(input.dtype)
+    return of_input, *(
+        x.sum(0).view(channels).to(dtype) if needed else None
+        for x, needed in zip((of_weight, of_bias), wanted[1:])
+    )
 
 
 @native_group_norm.derivative("input", "weight", "bias")
@@ -306,7 +327,7 @@ def _group_norm_gradients(
 ) -> Gradients:
     mean, rstd = result1, result2
     if must_recompute(mean):
-        mean, rstd = statistics(_grouped(input, N, C, HxW, group), (2, 3), eps)
+        mean, rstd = _group_statistics(_planes(input, N, C, HxW), group, eps)
     grad, of_mean, of_rstd = grads
     grad = aten.zeros_like(input) if grad is None else grad
     of_input, *others = native_group_norm_backward.code.boxed(
@@ -315,10 +336,10 @@ def _group_norm_gradients(
     if needs[0] and (of_mean is not None or of_rstd is not None):
         # Unlike those of the other normalisations, these statistics are differentiable results.
         mean, rstd, of_mean, of_rstd = (
-            (aten.zeros_like(result1) if x is None else x).reshape(N, group, 1, 1)
+            _by_channel(aten.zeros_like(result1) if x is None else x, C)
             for x in (mean, rstd, of_mean, of_rstd)
         )
-        extra = of_mean - (_grouped(input, N, C, HxW, group) - mean) * (of_rstd * rstd**3)
+        extra = of_mean - (_planes(input, N, C, HxW) - mean) * (of_rstd * rstd**3)
         of_input = of_input + extra.reshape(input.shape) / (C // group * HxW)
     return of_input, *others
 

@@ -34,7 +34,11 @@ from rushlight._ops.nn.windows import (
     count_taps,
     each_tap,
     for_each_tap,
+    has_channels_last,
+    index_dtype,
     laid_out_like,
+    new_like,
+    over_positions,
     overlap_add,
     per_dimension,
     reduce_taps,
@@ -55,7 +59,8 @@ def _label_of_largest(windows: Tensor, labels: Tensor, rank: int) -> Tensor:
     if count_taps(windows, rank) > MAX_CHAINED_TAPS:
         is_largest = windows == for_each_tap(_largest(windows, rank), rank)
         others = aten.where(windows != windows, ~labels, np.iinfo(labels.dtype.numpy).max)
-        least = aten.where(is_largest, labels, others).amin(tap_dims(rank))
+        least = aten.where(is_largest, labels, others)
+        least = over_positions(aten.amin, least, tap_dims(rank))
         return aten.where(least < 0, ~least, least)
     best, *rest = each_tap(windows, rank)
     winner = labels.amin(tap_dims(rank)).expand(best.shape)
@@ -73,12 +78,13 @@ def _windows(self: Tensor, window: Window, positions: Ints) -> Tensor:
 
 def _index_windows(self: Tensor, window: Window, positions: Ints) -> Tensor:
     sizes = self.shape[-window.rank :]
-    indices = aten.arange(math.prod(sizes), device=self.device).view(sizes)
-    return windows_of(indices, window, positions, math.prod(sizes) - 1)
+    count = math.prod(sizes)
+    indices = aten.arange(count, dtype=index_dtype(count), device=self.device).view(sizes)
+    return windows_of(indices, window, positions, count - 1)
 
 
 def _with_indices(self: Tensor, windows: Tensor, indices: Tensor, rank: int) -> Any:
-    results = _largest(windows, rank), _label_of_largest(windows, indices, rank)
+    results = _largest(windows, rank), _label_of_largest(windows, indices, rank).long()
     return tuple(laid_out_like(result, self._spec) for result in results)
 
 
@@ -95,7 +101,12 @@ def _by_channel(values: Tensor, rank: int) -> Tensor:
 def _take_from_planes(self: Tensor, indices: Tensor, rank: int, index_rank: int) -> Tensor:
     flat = indices.flatten(-index_rank)
     flat = flat.view(*(1,) * (self.ndim - rank + 1 - flat.ndim), *flat.shape)
-    return aten._take(_by_channel(self, rank), [flat]).unflatten(-1, indices.shape[-index_rank:])
+    planes = _by_channel(self, rank)
+    if has_channels_last(self) and self.ndim == rank + 2:
+        taken = aten._take(planes.mT, [flat.mT]).mT
+    else:
+        taken = aten._take(planes, [flat])
+    return taken.unflatten(-1, indices.shape[-index_rank:])
 
 
 @fused(
@@ -106,9 +117,11 @@ def _take_from_planes(self: Tensor, indices: Tensor, rank: int, index_rank: int)
 def unpool(self: Tensor, indices: Tensor, size: Ints, accumulate: bool) -> Tensor:
     """Return planes of zeros with the elements of `self` at `indices`, which were checked."""
     rank = len(size)
-    result = self.new_zeros(*self.shape[:-rank], *size)
-    combine = "add" if accumulate else ""
-    aten._put_(_by_channel(result, rank), [indices.flatten(-rank)], self.flatten(-rank), combine)
+    result = new_like(self, (*self.shape[:-rank], *size), 0)
+    operands = _by_channel(result, rank), indices.flatten(-rank), self.flatten(-rank)
+    if has_channels_last(self) and self.ndim == rank + 2:
+        operands = tuple(operand.mT for operand in operands)  # type: ignore[assignment]
+    aten._put_(operands[0], [operands[1]], operands[2], "add" if accumulate else "")
     return result
 
 
@@ -172,6 +185,7 @@ def _pool_at(self: Tensor, places: Sequence[Tensor]) -> Any:
         shape[dim], shape[rank + dim] = coordinates.shape[-2:]
         indices = indices * size + coordinates.view(*coordinates.shape[:-2], *shape)
     assert isinstance(indices, Tensor)
+    indices = indices.to(index_dtype(math.prod(self.shape[-rank:])))
     return _with_indices(self, _take_from_planes(self, indices, rank, 2 * rank), indices, rank)
 
 
@@ -305,7 +319,7 @@ def _declare_unpool(rank: int) -> None:
         size = per_dimension("output_size", output_size, rank, 0)
         message = f"Found an invalid max index: {{}} (the output planes are of size {list(size)})"
         aten._check_indices(indices, 0, math.prod(size), message, False)
-        return unpool(self, indices, size, False)
+        return laid_out_like(unpool(self, indices, size, False), self._spec)
 
 
 for _rank in (1, 2, 3):

@@ -65,7 +65,18 @@ def _cropped(self: Tensor, margins: list[tuple[int, int]]) -> Tensor:
     return with_margins(self, [(min(before, 0), min(after, 0)) for before, after in margins])
 
 
-def _declare(name: str, rank: int, borders: Borders) -> None:
+def _add_reflected(inner: Tensor, dim: int, first: Tensor, last: Tensor) -> None:
+    before, after = first.shape[dim], last.shape[dim]
+    inner.narrow(dim, 1, before).add_(first.flip(dim))
+    inner.narrow(dim, inner.shape[dim] - 1 - after, after).add_(last.flip(dim))
+
+
+def _add_replicated(inner: Tensor, dim: int, first: Tensor, last: Tensor) -> None:
+    inner.narrow(dim, 0, 1).add_(first.sum(dim, True))
+    inner.narrow(dim, -1, 1).add_(last.sum(dim, True))
+
+
+def _declare(name: str, rank: int, borders: Borders, add_borders: Callable[..., None]) -> None:
     @fused(
         f"{name}_pad{rank}d(Tensor self, SymInt[{2 * rank}] padding) -> Tensor",
         variants="",
@@ -78,10 +89,41 @@ def _declare(name: str, rank: int, borders: Borders) -> None:
         margins = _margins(self, padding, rank, 1)
         return laid_out_like(_cropped(_extended(self, margins, borders), margins), self._spec)
 
+    @fused(
+        f"{name}_pad{rank}d_backward(Tensor grad_output, Tensor self, SymInt[{2 * rank}] padding)"
+        " -> Tensor",
+        variants="",
+        constant="self",
+        samples=lambda make: [(make(2, *[4] * rank), make(2, *[3] * rank), [2, -1] * rank)],
+    )
+    def backward(grad_output: Tensor, self: Tensor, padding: Ints) -> Tensor:
+        """Return the gradient of the padded input, of which only the shape is used."""
+        check_planes(self, rank)
+        margins = _margins(self, padding, rank, 1)
+        sizes = [size + sum(pair) for size, pair in zip(self.shape[-rank:], margins)]
+        if grad_output.shape != (expected := (*self.shape[:-rank], *sizes)):
+            raise RuntimeError(
+                f"expected grad_output of size {list(expected)}, got {list(grad_output.shape)}"
+            )
+        cropped = [(max(-before, 0), max(-after, 0)) for before, after in margins]
+        total = with_margins(grad_output, cropped).clone()
+        for dim, (before, after) in enumerate(margins, -rank):
+            start, size = max(before, 0), self.shape[dim]
+            first, last = (
+                total.narrow(dim, 0, start),
+                total.narrow(dim, start + size, max(after, 0)),
+            )
+            total = total.narrow(dim, start, size)
+            add_borders(total, dim, first, last)
+        return laid_out_like(total, self._spec)
+
+    pad_planes.derivative("self")(lambda grad, self, padding: backward(grad, self, padding))
+    backward.derivative("grad_output")(lambda grad, padding: pad_planes(grad, padding))
+
 
 for _rank in (1, 2, 3):
-    _declare("reflection", _rank, _reflected)
-    _declare("replication", _rank, _replicated)
+    _declare("reflection", _rank, _reflected, _add_reflected)
+    _declare("replication", _rank, _replicated, _add_replicated)
 
 
 @fused(

@@ -13,7 +13,14 @@ from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
-from rushlight._ops.nn.windows import Ints, check_dtype, check_planes, laid_out_like
+from rushlight._ops.nn.windows import (
+    MIN_CHANNELS,
+    Ints,
+    check_dtype,
+    check_planes,
+    has_channels_last,
+    laid_out_like,
+)
 
 Scales = Sequence[float] | None
 # Up to this height plus width, PyTorch's nearest mode ignores a scale that keeps or doubles a size.
@@ -202,10 +209,17 @@ def resample(
         return self.new_zeros(*self.shape[:lead], *size)
     dtype = dtypes.for_arithmetic(self.dtype) if self.dtype.is_inexact else dtypes.float64
     result = self.to(dtype) if adjoint else self
-    for at in reversed(range(len(size))):
+    # Gathers copy whole vectors along the dimensions that follow theirs.
+    by_pixel = lead == 2 and has_channels_last(self) and self.shape[1] >= MIN_CHANNELS
+    result = result.movedim(1, -1) if by_pixel else result
+    order = list(reversed(range(len(size))))
+    if self.dtype.is_inexact:  # So the last one's turn is when there is least to do.
+        order.sort(key=lambda at: at == len(size) - 1 or size[at] >= self.shape[lead + at])
+    for at in order:
         old, new = (self.shape[lead + at], size[at])[:: -1 if adjoint else 1]
         axis = Axis(old, new, scales[at] if scales else 0.0, align_corners, dtype, self.device)
-        result = (_resize_adjoint if adjoint else _resize)(result, lead + at, axis, mode)
+        result = (_resize_adjoint if adjoint else _resize)(result, lead + at - by_pixel, axis, mode)
+    result = result.movedim(-1, 1) if by_pixel else result
     return laid_out_like(result.to(self.dtype), self._spec)
 
 

@@ -21,6 +21,8 @@ from rushlight._ops.declare import fused
 Ints = Sequence[int]
 # Up to this many taps, a chain of pointwise operators is faster than a reduction.
 MAX_CHAINED_TAPS = 9
+# Fewer channels than this would leave much of a vector empty.
+MIN_CHANNELS = 8
 
 
 class Window(NamedTuple):
@@ -99,6 +101,11 @@ def check_dtype(self: Tensor, *others: dtypes.DType) -> None:
     """Check for floating point, or one of `others`."""
     if not self.dtype.is_floating_point and self.dtype not in others:
         raise NotImplementedError(f"not implemented for {self.dtype}")
+
+
+def index_dtype(count: int) -> dtypes.DType:
+    """Return the dtype for numbering `count` places. Arithmetic on the narrow one is far faster."""
+    return dtypes.int32 if count < 2**31 else dtypes.int64
 
 
 def widened(self: Tensor) -> Tensor:
