@@ -10,6 +10,7 @@ import resource
 import statistics
 import time
 
+import changing_workloads  # noqa: F401  (adds to WORKLOADS)
 import held_out_workloads  # noqa: F401  (adds to WORKLOADS)
 import torch
 import varied_workloads  # noqa: F401  (adds to WORKLOADS)

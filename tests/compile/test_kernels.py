@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from scipy import special
 
-from rushlight._compiler.cpu import jit, target
+from rushlight._compiler.cpu import cache, jit, target
 from rushlight._compiler.cpu.host import Host, host
 
 
@@ -98,6 +98,7 @@ PRODUCTS = [
     (67, 131, 45),
     (40, 24, 1100),
     (300, 170, 530),
+    (5, 700, 402),
 ]
 
 
@@ -146,6 +147,46 @@ def test_other_processors_get_code_at_their_width(register):
     for kernel in kernels:
         module = jit.parse(target.source(target.describe(kernel)[0], machine), machine)
         assert register in jit.target_machine(machine).emit_assembly(module)
+
+
+@pytest.fixture
+def in_pairs(monkeypatch):
+    """Prepare products as for a processor with bfloat16 instructions."""
+    tiles = target.tiles()._replace(has_fast_pairs=True)
+    monkeypatch.setattr(target, "tiles", lambda: tiles)
+    monkeypatch.setattr(cache, "directory", lambda: None)
+
+
+@pytest.mark.parametrize(("m", "n", "k"), [(13, 16, 400), (67, 131, 46), (40, 24, 1100)])
+def test_products_on_pairs_of_bfloat16(m, n, k, in_pairs):
+    test_products_in_every_layout(m, n, k, torch.bfloat16)
+
+
+def test_bfloat16_instructions_are_used_where_there_are_any(in_pairs):
+    machine = Host("x86_64-unknown-linux-gnu", "znver4", "+avx2,+avx512f,+avx512bf16,+fma")
+    x = torch.ones(64, 128, dtype=torch.bfloat16)
+    (flush,) = torch.explain(lambda: x @ x.T, calls=2)().flushes
+    (kernel,) = (kernel for kernel, _ in flush.kernels() if str(kernel).startswith("product"))
+    module = jit.parse(target.source(target.describe(kernel)[0], machine), machine)
+    assert "vdpbf16ps" in jit.target_machine(machine).emit_assembly(module)
+
+
+_AS_IF = """
+import runpy
+from rushlight._compiler.cpu.host import host
+vars(host()).update(vector_bytes={}, registers=32)
+runpy.run_module("rushlight", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("vector_bytes", [16, 64])
+def test_the_code_for_neon_and_avx512_runs(vector_bytes, tmp_path):
+    """LLVM fits their vectors and tiles to this processor, so all but its last step is tested."""
+    command = [sys.executable, "-c", _AS_IF.format(vector_bytes), "-m", "pytest", "-q", __file__]
+    command += ["-k", "fourier or (layout and float32) or (bounds and float32) or drift"]
+    environment = os.environ | {"RUSHLIGHT_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout[-2000:]
 
 
 @pytest.mark.skipif(host().vector_bytes == 16, reason="this processor has only one width")

@@ -6,6 +6,7 @@ the same call, and gives the same bits, on every run.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,12 @@ HOT_NANOSECONDS = 8_000_000
 _DECOMPOSING = 15_000
 # Variants of one signature, for numbers that choose between decompositions.
 _MAX_VARIANTS = 4
+# An operator with this many signatures may be meeting sizes that keep changing.
+_MANY_PLANS = 8
+# What it takes to fill in a family's program for new sizes.
+_JOINING_NANOSECONDS = 50_000
+# A signature on its family's program gains little from its own, so needs this many times the heat.
+_OWN_PROGRAM = 256
 
 
 def _nanoseconds(values: Any) -> int:
@@ -28,10 +35,26 @@ def _nanoseconds(values: Any) -> int:
     return 5_000 + 2 * max([tensor._spec.numel for tensor in tensors_in(values)], default=0)
 
 
+def _execute(op: Operator, sizes: Any, *stand_ins: Any) -> Any:
+    assert local.tracer is not None
+    return local.tracer.execute(op, stand_ins)
+
+
 class _Warming:
     """A plan that counts its calls. `forward` replaces it once it has been compiled."""
 
-    __slots__ = ("cost", "forward", "heat", "hot", "key", "op", "plan", "variant")
+    __slots__ = (
+        "cost",
+        "family",
+        "forward",
+        "heat",
+        "hot",
+        "key",
+        "may_join",
+        "op",
+        "plan",
+        "variant",
+    )
 
     def __init__(
         self, op: Operator, key: Any, plan: Plan, args: Sequence[Any], variant: int = 0
@@ -42,6 +65,8 @@ class _Warming:
         # An operator on lists of tensors becomes many kernels.
         self.hot = HOT_NANOSECONDS * (1 + len(tensors_in(args)) // 8)
         self.forward: Plan | None = None
+        self.may_join = key is not None and all(x._spec.plain for x in tensors_in(args))
+        self.family: Any = None  # With this signature's sizes, until it has the family's program.
 
     def run(self, *args: Any) -> Any:
         if self.forward is not None:
@@ -50,7 +75,11 @@ class _Warming:
             local.warming += self.cost
             return self.plan(*args)
         self.heat += self.cost
-        if self.heat >= self.hot:
+        if self.heat == self.cost or self.heat >= self.hot:
+            self._find_family(args)
+        if self.family is not None:
+            self._warm_family(args)
+        if self.heat >= self.hot and self.family is None:
             return self._compile(args)(*args)
         local.warming = 1
         try:
@@ -59,7 +88,28 @@ class _Warming:
             inside, local.warming = local.warming, 0
         if self.heat == self.cost:
             self.cost = max(self.cost, inside, _nanoseconds(result))
+            if self.family is not None:
+                self.family[0].cost = self.cost
         return result
+
+    def _find_family(self, args: Sequence[Any]) -> None:
+        is_costly = self.cost >= _JOINING_NANOSECONDS or self.op.kind is Kind.FUSED
+        if self.may_join and self.family is None and is_costly and len(self.op.plans) > _MANY_PLANS:
+            from rushlight._capture import plan_families
+
+            self.family = plan_families.find(
+                self.op, self.key, functools.partial(_execute, self.op)
+            )
+
+    def _warm_family(self, args: Sequence[Any]) -> None:
+        family, sizes = self.family
+        family.heat += (cost := max(self.cost, family.cost))
+        if cost < _JOINING_NANOSECONDS:
+            self.family = None if self.heat >= self.hot else self.family
+        elif family.heat >= self.hot:
+            self.family, self.may_join = None, False
+            if native := family.call.at(sizes, args, self.plan):
+                self.plan, self.hot = native, _OWN_PROGRAM * self.hot
 
     def _compile(self, args: Sequence[Any]) -> Plan:
         from rushlight._capture.native_calls import compile_call  # Spares short scripts the import.
@@ -67,11 +117,7 @@ class _Warming:
         op, otherwise = self.op, self.plan
         if self.variant < _MAX_VARIANTS and op.code.number_positions:
             otherwise = _Warming(op, None, self.plan, args, self.variant + 1).run
-
-        def execute(*stand_ins: Any) -> Any:
-            assert local.tracer is not None
-            return local.tracer.execute(op, stand_ins)
-
+        execute = functools.partial(_execute, op, ())
         self.forward = compile_call(execute, args, otherwise, str(op)) or self.plan
         if self.key in op.plans:
             op.plans[self.key] = self.forward

@@ -56,7 +56,7 @@ class Segment:
         self.program = Program(graph, list(outputs.values()))
         self.written = [self.inputs[storage.input] for storage in shadow.tracer.written]  # type: ignore[index]
         self.pick_written = picker(self.written)
-        self.bumps = [(at, x._version) for at, x in zip(self.inputs, inputs) if x._version]
+        self.bumps = [(at, n) for at, x in zip(self.inputs, inputs) if (n := version_of(x).count)]
         del self.positions
         self.sizes: tuple[int, ...] = ()  # If they vary: a call's scalars, with 0 for each float.
         self.by_sizes: dict[tuple[int, ...], Segment] = {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Evaluator, Node, Value
 from rushlight._core import node as autograd
 from rushlight._core.arguments import map_tensors, tensors_in
+from rushlight._core.history import ViewLink
 from rushlight._core.operator import Tag
 from rushlight._core.sizes import Sym, formula, typical
 from rushlight._core.symbolic import NeedsValue, Number
@@ -151,7 +154,9 @@ class Shadow:
                 is not self.input_nodes[storage.input]
             ):
                 raise NeedsValue("it gives a tensor from outside a new history")
-        with self.tracer.active():
+        # Asking a view may bring its node up to date, with calls that must be traced.
+        is_idle = all(type(x._node) is not ViewLink for x in (*operands, *self.tensors[size:]))
+        with contextlib.nullcontext() if is_idle else self.tracer.active():
             if any(
                 bit(slot) != step.requires_grad & 1 << slot
                 for slot in map(self.slots.__getitem__, operands)
@@ -167,6 +172,7 @@ class Shadow:
             raise (NeedsOperand if earlier else NeedsValue)(
                 "it checks values that are not yet known"
             )
+        nodes = list(map(copy.copy, nodes))  # Compiling rewires the graph's own.
         graph = self.tracer.graph
         sizes = list(self.tracer.sizes.examples) if any(node.varies for node in nodes) else []
         evaluators: dict[tuple[int, ...], Evaluator] = {}

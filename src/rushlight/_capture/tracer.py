@@ -39,6 +39,11 @@ def storage_of(tensor: Tensor) -> TracedStorage:
 failure_tests: dict[Operator, Callable[..., Tensor]] = {}
 
 
+def _view_rule(op: Operator, args: Sequence[Any]) -> tuple[Any, plans.Plan]:
+    view = op.body(*specs_of(args))
+    return view, plans.view_plan(view)
+
+
 class Tracer:
     def __init__(self, tests_failures: bool = False) -> None:
         self.tests_failures = tests_failures
@@ -49,6 +54,7 @@ class Tracer:
         self.scalars: list[Any] = []
         self.written: dict[TracedStorage, None] = {}  # Of inputs, in order.
         self.write_count = 0
+        self.results: dict[Any, Any] = {}
 
     def active(self, **modes: Any) -> contextlib.AbstractContextManager[None]:
         return local.plain(tracer=self, flushing=True, **modes)
@@ -87,12 +93,24 @@ class Tracer:
             return None
         if op.written != ((0,) if op.writes_self else ()):
             raise NeedsValue(f"{op.name} writes to its arguments")
-        specs, refs = plans.shape_rule(op, args), map_tensors(self._ref, tuple(args))
+        specs, refs = self._remembered(plans.shape_rule, op, args), list(args)
+        for at in op.code.tensors:
+            arg = args[at]
+            refs[at] = self._ref(arg) if type(arg) is Tensor else map_tensors(self._ref, arg)
         if op.writes_self:
             return self._write(op, args[0], refs)
         node = self._add(op, refs, specs)
         results = [value and wrap(None, value.spec, TracedStorage(value)) for value in node.results]
         return results[0] if type(specs) is Spec else plans.package(op, results, None)
+
+    def _remembered(self, rule: Callable[..., Any], op: Operator, args: Sequence[Any]) -> Any:
+        """Return `rule(op, args)`. Layers and time steps repeat the same few signatures."""
+        if Number in map(type, args):
+            return rule(op, args)  # It may test the float, which must be noted each time.
+        key = (op, op.code.plan_key(*args), *[args[at] for at in op.code.runtime_positions])
+        if key not in self.results:
+            self.results[key] = rule(op, args)
+        return self.results[key]
 
     def _add(self, op: Operator, refs: Sequence[Any], specs: Any) -> Node:
         node = Node(op, refs, specs)
@@ -102,7 +120,7 @@ class Tracer:
         return node
 
     def _view(self, op: Operator, args: Sequence[Any]) -> Any:
-        view, storage = op.body(*specs_of(args)), args[0]._storage
+        (view, plan), storage = self._remembered(_view_rule, op, args), args[0]._storage
         if type(storage) is TracedStorage and storage.input is not None:
             if type(view) is plans.View and view.from_storage_start:
                 raise NeedsValue("a view counts from the start of an input's storage")
@@ -111,7 +129,7 @@ class Tracer:
                 and view.spec.dtype.itemsize > storage.value.spec.dtype.itemsize
             ):
                 raise NeedsValue("a view depends on the alignment of an input")
-        return plans.view_plan(view)(*args)
+        return plan(*args)
 
     def _ref(self, tensor: Tensor) -> Ref:
         storage, spec = tensor._storage, tensor._spec

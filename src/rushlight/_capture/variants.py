@@ -7,6 +7,7 @@ A wrong guess costs another variant, and never a wrong result.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -107,18 +108,29 @@ def is_relative(spec: Spec, other: Spec) -> bool:
     return spec.ndim == 1 or any(type(b) is Sym or a == b for a, b in zip(spec.shape, other.shape))
 
 
+@functools.lru_cache(256)
+def stride_rules(spec: Spec) -> tuple[tuple[int, int | None, int], ...]:
+    """Return each dimension, innermost first, with the one that it continues or else its stride."""
+    rules, ends = [], dict[int, int]()  # The dimension that each stride would continue.
+    for at in sorted(range(spec.ndim), key=lambda at: (spec.strides[at], -at)):
+        inner = ends.get(stride := spec.strides[at])
+        rules.append((at, inner, stride if inner is None else 0))
+        if stride:
+            ends[stride * (spec.shape[at] or 1)] = at
+    return tuple(rules)
+
+
 def with_shape(spec: Spec, shape: Sequence[Any], loose: Callable[[int], Any] | None = None) -> Spec:
     """Return `spec` with a symbolic shape, and with strides that follow it where they did.
 
     `loose` gives the stride of a dimension for which they did not. By default it is kept.
     """
     strides: list[Any] = list(spec.strides)
-    following = {1: 1}  # The strides that would continue the dimensions so far, by their values.
-    for at in sorted(range(spec.ndim), key=lambda at: (spec.strides[at], -at)):
-        if stride := spec.strides[at]:
-            kept = loose(at) if loose and stride not in following else stride
-            strides[at] = following.get(stride, kept)
-            following[stride * (spec.shape[at] or 1)] = strides[at] * (shape[at] or 1)
+    for at, inner, stride in stride_rules(spec):
+        if inner is not None:
+            strides[at] = strides[inner] * (shape[inner] or 1)
+        elif loose and stride > 1:
+            strides[at] = loose(at)
     return spec.replace(shape=shape, strides=strides)
 
 
@@ -129,8 +141,8 @@ def varying_spec(
 
     An input's numbers are its shape and then its strides.
     """
-    sizes, numbers = Sizes(), spec.shape + spec.strides
-    sizes.frozen = True  # This only writes formulas. A trace will find their conditions.
+    # This only writes formulas. A trace will find their conditions.
+    sizes, numbers = Sizes(frozen=True), spec.shape + spec.strides
 
     def scalar(at: int) -> Any:
         value = numbers[at]

@@ -164,7 +164,9 @@ class LoopKernel(Kernel):
         self.pointers = []
         self.merges: list[Merge] = []
         self.instructions: dict[Instruction, int] = {}
-        self.extents = extents_of(group.cuts) or [1]
+        extents = extents_of(group.cuts)
+        assert extents is not None, "a kernel's statements have no loops in common"
+        self.extents = extents or [1]
         reduction = next((m for m in members if m.combine and not m.indices), None)
         strides = reduction.target.strides(self.extents) if reduction else [1] * len(self.extents)
         self.reduced = [not stride for stride in strides]

@@ -21,6 +21,8 @@ from rushlight._core.spec import Spec, broadcast_strides
 NOTHING: tuple[()] = ()
 # An operand this large that is used only once or twice is taken to come from main memory.
 STREAMED_BYTES = 256 << 10
+# As the dtype of a product's operands: two bfloat16 numbers that are neighbours along k.
+PAIRS = dtypes.int32
 COMPARISONS = frozenset({"eq", "ne", "lt", "le"})
 
 

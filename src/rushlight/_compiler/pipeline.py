@@ -63,7 +63,7 @@ class Compilation:
         # The positions of the driver's arguments.
         self.slots = {lowering.floats: FLOATS_SLOT} | {x: at for at, x in enumerate(buffers, 2)}
         items = remove_copies(inline_cheap(lowering.items, lowering.floats, self.slots), self.slots)
-        groups = fuse(prepare_products(items, target.tile, runtime.CORES))
+        groups = fuse(prepare_products(items, target.tiles()))
         self.phases = schedule(make_kernels(groups, self.slots), runtime.CORES)
         self.memory = Memory(self.phases, self.slots)
         self.parts, self.formulas = self._parts(), FormulaWriter()

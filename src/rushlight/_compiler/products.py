@@ -9,11 +9,11 @@ from __future__ import annotations
 import collections
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rushlight._compiler import loops
 from rushlight._compiler.items import Item, buffers_written
-from rushlight._compiler.loops import STREAMED_BYTES, Access, Buffer, Product, Statement
+from rushlight._compiler.loops import PAIRS, STREAMED_BYTES, Access, Buffer, Product, Statement
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym, typical
@@ -25,11 +25,17 @@ _MAX_THIN = 16
 _CACHED_ELEMENTS = 1 << 17
 
 
-def prepare_products(
-    items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int
-) -> list[Item]:
-    """`tile` gives the lanes of a vector and the columns of a tile."""
-    return _Preparation(items, tile, cores).result
+class Tiles(NamedTuple):
+    """What the target's product kernel is like."""
+
+    size: Callable[[DType], tuple[int, int]]  # The lanes of a vector, and the columns of a tile.
+    cores: int
+    # Whether it multiplies `PAIRS` at twice the speed of float32. If not, they save only memory.
+    has_fast_pairs: bool
+
+
+def prepare_products(items: Sequence[Item], tiles: Tiles) -> list[Item]:
+    return _Preparation(items, tiles).result
 
 
 def _swap(access: Access) -> Access:
@@ -60,11 +66,14 @@ def _copy(
     return Statement(shape, target, loops.cast(loops.load(source), target.dtype), ordered=ordered)
 
 
+def _lies_in_pairs(access: Access) -> bool:
+    *steps, depth = access.strides
+    return depth == 1 and not any(x % 2 for x in (access.offset, *steps))
+
+
 class _Preparation:
-    def __init__(
-        self, items: Sequence[Item], tile: Callable[[DType], tuple[int, int]], cores: int
-    ) -> None:
-        self.tile, self.cores = tile, cores
+    def __init__(self, items: Sequence[Item], tiles: Tiles) -> None:
+        self.tile, self.cores, self.has_fast_pairs = tiles
         self.result: list[Item] = []
         # Copies of operands, by buffer, which serve until that buffer is next written.
         self.copies: dict[Buffer | None, dict[Any, Any]] = collections.defaultdict(dict)
@@ -83,7 +92,9 @@ class _Preparation:
         dtype = dtypes.for_arithmetic(product.target.dtype)
         if self._cost(_transposed(product)) < self._cost(product):
             product = _transposed(product)
-        target = product.target
+        if self._is_better_in_pairs(product):
+            product = self._in_pairs(product)
+        target, packed = product.target, PAIRS if product.right.dtype is PAIRS else dtype
         ready = Product(
             product.shape, target, self._widened(product.left, product.shape), product.right
         )
@@ -91,9 +102,9 @@ class _Preparation:
         ready.splits_depth = ready.streams == "right" or self._is_deep(product)
         if not ready.splits_depth and self._needs_packing(product):
             if type(product.shape[-2]) is Sym:  # Panels need a known width, and rows do not.
-                ready.right = self._in_rows(product.right, product.shape, dtype)
+                ready.right = self._in_rows(product.right, product.shape, packed)
             else:
-                ready.right, ready.panel_stride = self._packed(product.right, product.shape, dtype)
+                ready.right, ready.panel_stride = self._packed(product.right, product.shape, packed)
         self.result.append(ready)
         if target.strides[-2] != 1 or target.dtype is not dtype:
             shape = (*product.shape[:-1], 1)
@@ -112,6 +123,39 @@ class _Preparation:
             # This also stops rows from passing from kernel to kernel in cache.
             cost += math.prod(batch) * m * (2 * n + k / 2)
         return cost
+
+    def _is_better_in_pairs(self, product: Product) -> bool:
+        if product.left.dtype is not dtypes.bfloat16 or product.shape[-1] % 2:
+            return False
+        is_streamed = self._streamed(product) == "left" and _lies_in_pairs(product.left)
+        return is_streamed or (self.has_fast_pairs and product.shape[-1] != 2)
+
+    def _in_pairs(self, product: Product) -> Product:
+        """Return a product of bfloat16 matrices as one of half the depth, on `PAIRS`."""
+        shape = (*product.shape[:-1], product.shape[-1] // 2)
+        left, right = (self._paired(access, shape) for access in (product.left, product.right))
+        self.uses[right] = self.uses[product.right]
+        return Product(shape, product.target, left, right)
+
+    def _paired(self, access: Access, shape: tuple[int, ...]) -> Access:
+        *steps, depth = access.strides
+        if _lies_in_pairs(access):
+            return Access(access.buffer, PAIRS, access.offset // 2, (*[x // 2 for x in steps], 1))
+        *outer, k = _own_shape(access, shape)
+        own, copies = (*outer[:-2], k, *outer[-2:]), self.copies[access.buffer]
+        if (access, own, PAIRS) not in copies:
+            pairs = _dense(own, PAIRS)
+            bits = access._replace(
+                dtype=dtypes.int16, strides=(*steps[:-2], 2 * depth, *steps[-2:])
+            )
+            low, high = (
+                loops.cast(loops.load(bits._replace(offset=bits.offset + at)), PAIRS)
+                for at in (0, depth)
+            )
+            self.result.append(Statement(own, pairs, (low & 0xFFFF) | high * 0x10000))
+            *batch, along, m, n = pairs.strides
+            copies[access, own, PAIRS] = pairs._replace(strides=(*batch, m, n, along))
+        return copies[access, own, PAIRS]
 
     def _streamed(self, product: Product) -> str | None:
         """Return the operand that is large and has rows in order, if the other is a few vectors."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import os
 import pickle
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,12 @@ from rushlight._core.symbolic import Number
 @functools.cache
 def _compiler_identity() -> str:
     """Any edit to the package may change what a graph compiles to."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    stamps = [(str(file), (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
+    stamps = sorted(
+        (folder, name, (status := os.stat(os.path.join(folder, name))).st_size, status.st_mtime_ns)
+        for folder, _, names in os.walk(Path(__file__).parents[1])
+        for name in names
+        if name.endswith(".py")
+    )
     return jit.key_of(repr((stamps, runtime.CORES)))
 
 
@@ -42,10 +47,10 @@ def key_of(graph: Graph) -> str:
     lines = [_compiler_identity(), str(len(graph.constants)), *(layout(x.spec) for x in names)]
     if graph.sizes:
         lines.append(repr((graph.sizes.examples, graph.sizes.conditions)))
+    name_of = functools.cache(str)
     for node in graph.nodes:
-        lines.append(
-            f"{node.op}{describe(node.args)}{[x and layout(x.spec) for x in node.results]}"
-        )
+        results = [x and layout(x.spec) for x in node.results]
+        lines.append(f"{name_of(node.op)}{describe(node.args)}{results}")
         for value in filter(None, node.results):
             names[value] = len(names)
     lines.append(repr([names[value] for value in graph.outputs]))

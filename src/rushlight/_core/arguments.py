@@ -16,6 +16,8 @@ from rushlight._core.tensor import Tensor
 
 Converter = Callable[[Any], Any]
 NUMBERS = (bool, int, float, complex)
+# The usual arguments that hold no tensor.
+_ATOMS = frozenset({*NUMBERS, type(None), str, dtypes.DType})
 _PYTHON_TYPES = {
     float: dtypes.float64,
     int: dtypes.int64,
@@ -173,6 +175,8 @@ def tensors_in(values: Any) -> list[Any]:
     """Return the tensors among a call's arguments or results, in order."""
     found = []
     for value in values if isinstance(values, (tuple, list)) else (values,):
+        if type(value) in _ATOMS:
+            continue
         if isinstance(value, Tensor):
             found.append(value)
         elif isinstance(value, (tuple, list)):
@@ -185,7 +189,7 @@ def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
     if isinstance(value, Tensor):
         return function(value)
     if isinstance(value, (tuple, list)):
-        return type(value)([map_tensors(function, item) for item in value])
+        return type(value)([x if type(x) in _ATOMS else map_tensors(function, x) for x in value])
     return value
 
 

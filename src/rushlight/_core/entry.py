@@ -280,6 +280,10 @@ class Generated:
         ]
 
     @functools.cached_property
+    def runtime_positions(self) -> list[int]:
+        return [at for at, arg in enumerate(self.arguments) if arg.name in self.op.runtime]
+
+    @functools.cached_property
     def scalar_positions(self) -> list[int]:
         """The arguments whose numbers may be arguments of a compiled program too."""
         sizes = [at for at, arg in enumerate(self.arguments) if arg.type.base == "SymInt"]

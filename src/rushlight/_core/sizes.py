@@ -50,11 +50,11 @@ def formula(source: str) -> Callable[[Sequence[Any]], Any]:
 class Sizes:
     """The varying integers of one trace, and the conditions on them that it has relied on."""
 
-    def __init__(self, float_guards: list[Guard] | None = None) -> None:
+    def __init__(self, float_guards: list[Guard] | None = None, frozen: bool = False) -> None:
         self.float_guards = [] if float_guards is None else float_guards
         self.examples: dict[int, int] = {}
         self.conditions: dict[str, None] = {}
-        self.frozen = False
+        self.frozen = frozen
         self._least: dict[str, int | None] = {}  # Of each variable.
         self._known: dict[Terms, Sym] = {}
 
@@ -113,12 +113,12 @@ def _floor_divide(sizes: Sizes, a: Any, b: Any) -> Any:
         raise ZeroDivisionError("integer division or modulo by zero")
     if not b > 0:
         return -a // -b
-    if at_most(0, a) and at_most(a + 1, b):
+    if not _terms(a) or (at_most(0, a) and at_most(a + 1, b)):
         return 0
     terms, _ = polynomials.divide(_terms(a), _terms(b))
     quotient = sizes.make(terms, formula(polynomials.source_of(terms))(sizes.examples))
     rest = a - quotient * b
-    if at_most(0, rest) and at_most(rest + 1, b):
+    if not _terms(rest) or (at_most(0, rest) and at_most(rest + 1, b)):
         return quotient
     bound = _lower_bound(rest)
     if type(b) is Sym:
@@ -220,6 +220,11 @@ class Sym(Unknown):
 
     def __rdivmod__(self, other: Any) -> Any:
         return other // self, other % self
+
+    def __getattr__(self, name: str) -> Any:
+        if hasattr(int, name) and not name.startswith("__"):
+            self.specialise()
+        raise AttributeError(name)
 
     def conjugate(self) -> Sym:
         return self

@@ -7,7 +7,6 @@ import itertools
 import operator
 import os
 import threading
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -70,18 +69,27 @@ class ThreadState(threading.local):
         else:
             special.discard(threading.get_ident())
 
-    @contextlib.contextmanager
-    def using(self, **modes: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in modes}
-        self.change(**modes)
-        try:
-            yield
-        finally:
-            self.change(**before)
+    def using(self, **modes: Any) -> contextlib.AbstractContextManager[None]:
+        return _Using(modes)
 
     def plain(self, **modes: Any) -> contextlib.AbstractContextManager[None]:
         """Turn every mode off for a block, apart from those given."""
-        return self.using(**{**_NO_MODES, **modes})
+        return _Using(_NO_MODES | modes)
+
+
+class _Using:
+    __slots__ = ("before", "modes")
+
+    def __init__(self, modes: dict[str, Any]) -> None:
+        self.modes = modes
+
+    def __enter__(self) -> None:
+        fields = local.__dict__
+        self.before = {name: fields[name] for name in self.modes}
+        local.change(**self.modes)
+
+    def __exit__(self, *exception: object) -> None:
+        local.change(**self.before)
 
 
 local = ThreadState()

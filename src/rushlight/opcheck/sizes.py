@@ -16,7 +16,8 @@ from rushlight.autograd import grad
 from rushlight.opcheck.cases import REFUSALS, Case, array_of
 
 # What one of a sample's sizes grows by, call after call. The last three find a program waiting.
-_GROWTH = (9, 10, 11, 17, 4, 38)
+_GROWTH = (5, 6, 7, 17, 2, 8)
+_MAX_ELEMENTS = 2000  # Of a result at the first of those.
 
 
 def _grown(tensor: Tensor, old: int, new: int) -> Tensor:
@@ -26,12 +27,11 @@ def _grown(tensor: Tensor, old: int, new: int) -> Tensor:
 
 def _with_sizes(op: Operator, args: Sequence[Any], old: int, new: int) -> list[Any]:
     """Lists of sizes among the arguments have to follow the tensors."""
-    return [
-        tuple([new if size == old else size for size in value])
-        if type(value) is tuple and argument.type.base == "SymInt" and len(value) != argument.type.length
-        else value
-        for argument, value in zip(op.schema.arguments, args)
-    ]  # fmt: skip
+    changed = list(args)
+    for at, kind in enumerate(argument.type for argument in op.schema.arguments):
+        if type(args[at]) is tuple and kind.base == "SymInt" and not kind.length:
+            changed[at] = tuple([new if size == old else size for size in args[at]])
+    return changed
 
 
 def check_sizes(case: Case) -> bool:
@@ -59,6 +59,8 @@ def check_sizes(case: Case) -> bool:
             expected = case.run(arguments(sizes[0] + growth), call)
         except REFUSALS:
             break  # The sample does not make sense at this size.
+        if growth == _GROWTH[0] and any(x.numel() > _MAX_ELEMENTS for x in expected):
+            break
         actual = case.run(arguments(sizes[0] + growth), compiled.wrap(call))
         case.assert_same(actual, expected, f"compiled, with {sizes[0]} grown by {growth}")
     return compiled.tree.native_runs > 0

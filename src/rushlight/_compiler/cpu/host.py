@@ -29,6 +29,10 @@ class Host:
         return 16 if self.is_x86 and not self.has("avx512f") else 32
 
     @functools.cached_property
+    def multiplies_bfloat16(self) -> bool:
+        return self.has("avx512bf16") and self.has("avx512f")
+
+    @functools.cached_property
     def converts_float16(self) -> bool:
         return self.has("f16c") or self.triple.startswith(("aarch64", "arm64"))
 

@@ -16,6 +16,7 @@ from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
 from rushlight._compiler.cpu.scalars import STORED
 from rushlight._compiler.kernels import ProductKernel
+from rushlight._compiler.loops import PAIRS
 from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym, typical
 
@@ -35,6 +36,7 @@ class ProductCode(NamedTuple):
     inner_batches: int
     packs_left: bool
     streams: str | None
+    has_pairs: bool
 
 
 def tile(dtype: DType, host: Host) -> tuple[int, int]:
@@ -61,7 +63,14 @@ def describe(kernel: ProductKernel, host: Host) -> tuple[ProductCode, list[int]]
     panels = (True, None) if type(n) is Sym else (n >= columns, n % columns)
     inner = kernel.batch[1:]
     code = ProductCode(
-        kernel.dtype, rows, *panels, kernel.outer, len(inner), packs_left, product.streams
+        kernel.dtype,
+        rows,
+        *panels,
+        kernel.outer,
+        len(inner),
+        packs_left,
+        product.streams,
+        product.left.dtype is PAIRS,
     )
     panel = (
         product.panel_stride // product.right.strides[-1] * columns
@@ -83,7 +92,7 @@ def _least(a: Reg, b: Reg) -> Reg:
 
 class _Emitter:
     def __init__(self, code: ProductCode, host: Host) -> None:
-        self.code, self.element = code, STORED[code.dtype]
+        self.code, self.host, self.element = code, host, STORED[code.dtype]
         self.lanes, self.columns = tile(code.dtype, host)
         self.function = Function(KERNEL_PARAMETERS)
         table, self.sizes, _, self.count, self.resumes = self.function.parameters
@@ -236,7 +245,7 @@ class _Emitter:
             for left in lefts:
                 factor = left.at(distance, element).load(element).splat(lanes)
                 following += [
-                    factor.fma(column, totals[len(following) + v])
+                    self._multiply_add(factor, column, totals[len(following) + v])
                     for v, column in enumerate(columns)
                 ]
             return following
@@ -255,6 +264,18 @@ class _Emitter:
                 place.store_masked(total, n)
             else:
                 place.store(total if n == lanes else total.shuffle(range(n)))
+
+    def _multiply_add(self, a: Reg, b: Reg, total: Reg) -> Reg:
+        if not self.code.has_pairs:
+            return a.fma(b, total)
+        function = self.function
+        if self.host.multiplies_bfloat16:
+            halves = [function.value(f"bitcast {x} to <32 x bfloat>", "bfloat", 32) for x in (a, b)]
+            return function.call("llvm.x86.avx512bf16.dpbf16ps.512", [total, *halves], "float", 16)
+        a, b = (x.convert("bitcast", "i32") for x in (a, b))
+        for x, y in ((a << 16, b << 16), (a & -0x10000, b & -0x10000)):
+            total = x.convert("bitcast", "float").fma(y.convert("bitcast", "float"), total)
+        return total
 
     def _load(self, place: Reg, count: int | Reg) -> Reg:
         """Load `count` elements, or those of a mask, into a whole vector, and zeros after them."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 
 from rushlight._compiler import loops
-from rushlight._compiler.cpu import jit, loop_kernel, product_kernel, scalars
+from rushlight._compiler.cpu import jit, loop_kernel, product_kernel, runtime, scalars
 from rushlight._compiler.cpu.host import Host, host
 from rushlight._compiler.cpu.product_kernel import ProductCode
 from rushlight._compiler.kernels import Kernel, LoopCode, LoopKernel, ProductKernel
 from rushlight._compiler.loops import Expr, Product, Statement
+from rushlight._compiler.products import Tiles
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym
@@ -38,8 +39,9 @@ def supports(item: Statement | Product) -> bool:
     return all(_has_type(part.dtype) and _has_operation(part) for part in parts)
 
 
-def tile(dtype: DType) -> tuple[int, int]:
-    return product_kernel.tile(dtype, host())
+def tiles() -> Tiles:
+    size = functools.partial(product_kernel.tile, host=host())
+    return Tiles(size, runtime.CORES, host().multiplies_bfloat16)
 
 
 def describe(kernel: Kernel) -> tuple[LoopCode | ProductCode, list[int]]:

@@ -1,0 +1,68 @@
+"""Workloads whose sizes change at every step, as they do with padded text and with graphs."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from workloads import Data, Step, adam, mlp, training, workload
+
+_BATCHES = 101
+
+
+def _in_turn(batches: list) -> Callable[[], tuple]:
+    """Return a function that gives each batch in turn, for ever."""
+
+    @torch.compiler.disable
+    def next_batch() -> tuple:
+        batches.append(batches.pop(0))
+        return batches[-1]
+
+    return next_batch
+
+
+@workload
+def padded_text(device: str, size: float) -> Step:
+    data, width = Data(device), 32 * round(3 * size)
+    layer = nn.TransformerEncoderLayer(width, 4, 4 * width, 0.0, batch_first=True)
+    body = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+    model = data.init(nn.Sequential(nn.Embedding(1000, width), body, nn.Linear(width, 5)))
+    lengths = data.rng.integers(12, 120, _BATCHES).tolist()
+    batch = _in_turn([(data.labels(1000, 8, n), data.labels(5, 8)) for n in lengths])
+
+    def loss() -> torch.Tensor:
+        words, labels = batch()
+        return F.cross_entropy(model(words).mean(1), labels)
+
+    return training(loss, adam(model.parameters(), 1e-4))
+
+
+@workload
+def small_graphs(device: str, size: float) -> Step:
+    data, width = Data(device), round(48 * size)
+    layers = data.init(nn.ModuleList(mlp([2 * width, width, width], nn.SiLU) for _ in range(3)))
+    counts = data.rng.integers((100, 400), (400, 1600), (_BATCHES, 2)).tolist()
+    batch = _in_turn([(data.normal(n, width), data.labels(n, 2, e)) for n, e in counts])
+
+    def loss() -> torch.Tensor:
+        nodes, (sources, targets) = batch()
+        for layer in layers:
+            messages = layer(torch.cat([nodes[sources], nodes[targets]], 1))
+            nodes = F.layer_norm(nodes.index_add(0, targets, messages), (width,))
+        return nodes.mean(0).square().sum()
+
+    return training(loss, adam(layers.parameters(), 1e-4))
+
+
+@workload
+def ragged_batches(device: str, size: float) -> Step:
+    data, width = Data(device), round(128 * size)
+    model = data.init(mlp([40, width, width, 6], nn.GELU))
+    counts = data.rng.integers(30, 500, _BATCHES).tolist()
+    batch = _in_turn([(data.normal(n, 40), data.labels(6, n)) for n in counts])
+
+    def loss() -> torch.Tensor:
+        samples, labels = batch()
+        return F.cross_entropy(model(samples), labels)
+
+    return training(loss, adam(model.parameters()))
