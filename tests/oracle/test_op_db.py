@@ -1,7 +1,11 @@
-"""PyTorch's own operator samples, through `op_db.py`. `pytest -s` prints each row's outcome."""
+"""PyTorch's own operator samples, through `op_db.py`. `pytest -s` prints each row's outcome.
+
+`OP_DB_SEED` chooses other samples.
+"""
 
 import argparse
 import collections
+import os
 import pathlib
 import runpy
 import sys
@@ -11,7 +15,7 @@ import torch
 
 import rushlight
 
-SEED = 1
+SEED = int(os.environ.get("OP_DB_SEED", "1"))
 # The check, dtype and other options of each row, and the percentage of operators that must pass.
 ROWS = {
     "reference": ("forward", "float32", {"reference": True}, 90),
@@ -31,8 +35,6 @@ ROWS = {
 }
 
 _CHUNKED = "PyTorch gives zeros; finite differences agree with us to 2e-9"
-_NAN_OPERAND = "with one operand NaN and the other infinite, PyTorch gives 0 or 1 and we give NaN"
-_CANCELLING = "both lose three digits to cancellation in float32, and round differently"
 # The operators that may be WRONG: in which rows, and the cause on the first sample that differs.
 KNOWN_DIFFERENCES = {
     "as_strided_scatter": (
@@ -55,14 +57,8 @@ KNOWN_DIFFERENCES = {
         "forward-bfloat16",
         "a sum that cancels: float64 gives 0.0185, we give 0.0184 and PyTorch -0.245",
     ),
-    "igamma": ("reference", _NAN_OPERAND),
-    "igammac": ("reference", _NAN_OPERAND),
-    "special.zeta": ("reference", "at (inf, inf) PyTorch gives NaN, and we give the limit, 0"),
     "special.airy_ai": ("reference", "at -13437.7 we have float64's value; PyTorch is 8% off"),
-    "special.hermite_polynomial_h": ("reference", _CANCELLING),
-    "special.hermite_polynomial_he": ("reference", _CANCELLING),
     "signal.windows.kaiser": ("reference", "with beta=100 PyTorch gives NaN, and we are finite"),
-    "__rsub__": ("reference", "called unbound on a float, PyTorch's returns NotImplemented"),
 }
 
 

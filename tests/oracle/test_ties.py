@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import rushlight
+from rushlight._core import registry
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the order depends on the build")
 CALLS = {
@@ -22,6 +23,14 @@ CALLS = {
     "median": lambda x, k: x.median(1),
     "unique": lambda x, k: x.unique(return_inverse=True, return_counts=True),
 }
+
+
+@pytest.fixture(autouse=True, params=[0, 1 << 60], ids=["native", "numpy"])
+def tier(request, monkeypatch):
+    monkeypatch.setattr("rushlight._capture.hot_plans.HOT_NANOSECONDS", request.param)
+    for name in ("sort", "topk", "kthvalue", "mode", "median", "_unique2", "_search"):
+        for op in registry.overloads_of(name):
+            op.plans.clear()
 
 
 def results(lib, call, rows, *rest):
@@ -44,9 +53,16 @@ def test_long_rows_and_bad_cases_of_quicksort(name, k):
     steps = np.arange(5000.0)
     random = np.random.default_rng(0).integers([[20], [10**6], [1 << 40]], size=(3, 5000))
     rows = np.stack([*random, np.minimum(steps, steps[::-1]), steps % 1250, steps // 2])
-    rows[2, 7] = np.nan
+    rows[2, [7, 90, 4000]] = np.nan
     ours, theirs = (results(lib, CALLS[name], rows, k)[1] for lib in (rushlight, torch))
     assert ours == theirs
+
+
+@pytest.mark.parametrize("name", ["sort", "descending", "stable"])
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8, np.float16])
+def test_one_very_long_row(name, dtype):
+    row = np.random.default_rng(0).integers(200, size=40_000).astype(dtype)
+    assert results(rushlight, CALLS[name], row, 1) == results(torch, CALLS[name], row, 1)
 
 
 @pytest.mark.parametrize("shape", [(11,), (3, 6)])

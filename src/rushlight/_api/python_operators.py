@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 from rushlight._core import registry
+from rushlight._core.arguments import NUMBERS
 from rushlight._core.dispatch import is_operand
 from rushlight._core.overloads import LazyMethod, aten, public
 from rushlight._core.tensor import Tensor, method
@@ -45,6 +46,16 @@ for _short, _name in {
 }.items():
     _dunder = f"__{_short}__"
     setattr(Tensor, _dunder, LazyMethod(_dunder, functools.partial(public, _name, "method")))
+
+
+@functools.cache
+def _subtract_from() -> Any:
+    return registry.find("sub.Tensor").code.entry_point("reflected", "__rsub__", __rsub__)
+
+
+@method
+def __rsub__(self: Any, other: Any) -> Any:
+    return NotImplemented if type(self) in NUMBERS else _subtract_from()(self, other)
 
 
 @method

@@ -66,7 +66,7 @@ def shifted_chebyshev_polynomial_v(x: Tensor | _complex, n: Tensor | _complex, *
 def shifted_chebyshev_polynomial_w(x: Tensor | _complex, n: Tensor | _complex, *, out: Any = None) -> Tensor: 'Return the shifted Chebyshev polynomial of the fourth kind of degree `n` at `x`.'
 def sinc(input: Tensor, *, out: Any = None) -> Tensor: 'Return `sin(pi * input) / (pi * input)`, and 1 at zero.'
 def softmax(input: Tensor, dim: _int = ..., dtype: DType | None = None, *, out: Any = None) -> Tensor: 'Return `exp(input)`, scaled to sum to 1 over `dim`. The input is first cast to `dtype`.'
-def spherical_bessel_j0(input: Tensor, *, out: Any = None) -> Tensor: 'Return `sin(x) / x` of each element.'
+def spherical_bessel_j0(x: Tensor, *, out: Any = None) -> Tensor: 'Return `sin(x) / x` of each element.'
 def xlog1py(input: Tensor | _complex, other: Tensor | _complex, *, out: Any = None) -> Tensor: 'Return `input * log(1 + other)`, or 0 where `input` is 0.'
 def xlogy(input: Tensor | _complex, other: Tensor | _complex, *, out: Any = None) -> Tensor: 'Return `input * log(other)`, or 0 where `input` is 0.'
 def zeta(input: Tensor | _complex, other: Tensor | _complex, *, out: Any = None) -> Tensor: 'Return the Hurwitz zeta function: the sum of `(other + k) ** -input` over k = 0, 1, 2, ...'

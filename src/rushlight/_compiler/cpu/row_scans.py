@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from rushlight._compiler.cpu import approximations, scalars
+from rushlight._compiler.cpu import scalars
+from rushlight._compiler.cpu.functions.exponential import exp, log1p
 from rushlight._compiler.cpu.ir import Reg
 from rushlight._compiler.cpu.routines import Row
 from rushlight._core import dtypes
@@ -19,10 +20,10 @@ def _log_sum(scratch: Reg, row: Row, result: Row) -> None:
         term = scalars.cast(term, dtype, dtypes.float64)
         # Equal infinities have no difference, and add nothing to each other.
         gap = (term.equals(peak) & abs(term).equals(math.inf)).select(math.inf, abs(term - peak))
-        ratio = approximations.exp(-gap)
+        ratio = exp(-gap)
         rest = (term > peak).select(rest.fma(ratio, ratio), rest + ratio)
         peak = (term > peak).select(term, peak)
-        total = scalars.cast(peak + approximations.log1p(rest), dtypes.float64, dtype)
+        total = scalars.cast(peak + log1p(rest), dtypes.float64, dtype)
         result.at(at).store(scalars.to_memory(total, dtype))
         return [peak, rest]
 

@@ -10,7 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.cpu import approximations
+from rushlight._compiler.cpu.functions import (
+    arithmetic,
+    bessel,
+    exponential,
+    gamma,
+    gaussian,
+    trigonometric,
+)
 from rushlight._compiler.cpu.ir import BITS, Function, Reg
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType, Kind
@@ -116,6 +123,18 @@ def _shift(dtype: DType, x: Reg, y: Reg, left: bool) -> Reg:
     return shifted if dtype.is_signed and not left else within.select(shifted, 0)
 
 
+def _magnitude(dtype: DType, x: Reg) -> Reg:
+    return abs(x) if dtype.is_signed else x
+
+
+def _integer_power(dtype: DType, x: Reg, y: Reg) -> Reg:
+    """Truncated, a negative power is zero unless the base is 1 or -1."""
+    if not dtype.is_signed:
+        return arithmetic.integer_power(x, y)
+    value = arithmetic.integer_power(x, (y < 0).select(y & 1, y))
+    return ((y < 0) & abs(x).differs(1)).select(0, value)
+
+
 Operation = Callable[..., Reg]
 
 
@@ -138,12 +157,13 @@ _ARITHMETIC = {"add": operator.add, "sub": operator.sub, "neg": operator.neg}
 _INTRINSICS = {name: name for name in ("sqrt", "floor", "ceil", "trunc", "copysign")} | {
     "round": "roundeven"
 }
-_APPROXIMATED = {
-    name: getattr(approximations, name)
-    for name in ("exp", "log", "tanh", "erf", "sin", "cos", "expm1", "log1p")
+_FUNCTIONS: dict[str, Any] = {
+    name: function
+    for family in (exponential, trigonometric, gaussian, gamma, bessel)
+    for name, function in family.FUNCTIONS.items()
 }
-_LIBRARY = "log2 log10 exp2 tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc fmod"
-SLOW = {*_APPROXIMATED, *_LIBRARY.split(), "pow"}
+_FUNCTIONS |= {"fmod": arithmetic.fmod, "recurrence": arithmetic.recurrence}
+SLOW = {*_FUNCTIONS, "gcd"}
 
 
 def _all_untyped(functions: dict[str, Any]) -> dict[str, Operation]:
@@ -157,7 +177,9 @@ OPERATIONS: dict[Kind, dict[str, Operation]] = {
         _BITWISE | _ARITHMETIC | dict.fromkeys(("floor", "ceil", "trunc", "round"), lambda x: x)
     )
     | {
-        "abs": lambda dtype, x: abs(x) if dtype.is_signed else x,
+        "abs": _magnitude,
+        "gcd": lambda dtype, x, y: arithmetic.gcd(_magnitude(dtype, x), _magnitude(dtype, y)),
+        "pow": _integer_power,
         "truncdiv": functools.partial(_divide, op="div"),
         "fmod": functools.partial(_divide, op="rem"),
         "shl": functools.partial(_shift, left=True),
@@ -166,13 +188,12 @@ OPERATIONS: dict[Kind, dict[str, Operation]] = {
     Kind.FLOAT: _ANY
     | _all_untyped(
         _ARITHMETIC
-        | _APPROXIMATED
-        | {name: functools.partial(approximations.other, name) for name in _LIBRARY.split()}
+        | _FUNCTIONS
         | {
             name: (lambda x, *rest, own=own: x.intrinsic(own, *rest))
             for name, own in _INTRINSICS.items()
         }
-        | {"div": operator.truediv, "abs": abs, "pow": approximations.power}
+        | {"div": operator.truediv, "abs": abs, "nextafter": arithmetic.nextafter}
         | {"truncdiv": lambda x, y: (x / y).intrinsic("trunc")}
     ),
 }

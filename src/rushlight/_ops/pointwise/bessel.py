@@ -1,4 +1,4 @@
-"""Bessel and Airy functions, computed by SciPy."""
+"""Bessel and Airy functions. Their array kernels are SciPy's."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import numpy as np
 
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
-from rushlight._ops.pointwise.common import from_scipy, function, special
-from rushlight._ops.pointwise.family import ORDERED
+from rushlight._ops.pointwise.common import SPECIAL_COST, from_scipy, function, special
+from rushlight._ops.pointwise.family import ORDERED, Promote, pointwise
 
 _FIRST_KIND = "the modified Bessel function of the first kind and order"
 
-i0 = function("i0", from_scipy("i0"), f"{_FIRST_KIND} 0", scalar=None, accepts=ORDERED, tags="")
+i0 = function(
+    "i0", from_scipy("i0"), f"{_FIRST_KIND} 0", numpy_cost=SPECIAL_COST, accepts=ORDERED, tags=""
+)
 i1 = special("i1", from_scipy("i1"), f"{_FIRST_KIND} 1")
 i0e = special("i0e", from_scipy("i0e"), "`exp(-abs(x)) * i0(x)`")
 i1e = special("i1e", from_scipy("i1e"), "`exp(-abs(x)) * i1(x)`")
@@ -43,13 +45,23 @@ for _order in "01":
         ("modified_bessel_k", "k{}", "the modified Bessel function of the second kind"),
         ("scaled_modified_bessel_k", "k{}e", "`exp(x)` times `modified_bessel_k`"),
     ):
+        _function = _scipy_name.format(_order)
         _constant(
-            _name + _order, from_scipy(_scipy_name.format(_order)), f"{_what}, order {_order},"
+            _name + _order, from_scipy(_function), f"{_what}, order {_order},", scalar=_function
         )
 
 
-def _spherical_j0(x: np.ndarray) -> np.ndarray:
-    return np.where(x == 0, 1, np.where(np.isinf(x), 0, np.sin(x) / x))
+@pointwise(
+    "special_spherical_bessel_j0(Tensor x) -> Tensor",
+    promote=Promote.TO_FLOAT,
+    accepts=ORDERED,
+    constant="x",
+    in_place=False,
+    variants="",
+)
+def spherical_bessel_j0(x: Tensor) -> Tensor:
+    """Return `sin(x) / x` of each element."""
+    return aten.where(x == 0, 1, aten.where(x.isinf(), 0, x.sin() / x))
 
 
 def _airy_ai(x: np.ndarray) -> np.ndarray:
@@ -57,5 +69,4 @@ def _airy_ai(x: np.ndarray) -> np.ndarray:
     return np.where((x > 200) & (x < np.inf), 0, from_scipy("airy")(x)[0])
 
 
-_constant("spherical_bessel_j0", _spherical_j0, "`sin(x) / x`")
-_constant("airy_ai", _airy_ai, "the Airy function Ai")
+_constant("airy_ai", _airy_ai, "the Airy function Ai", scalar="airy", numpy_cost=50)

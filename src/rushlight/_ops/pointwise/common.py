@@ -14,6 +14,9 @@ from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.pointwise.family import ORDERED, Promote, pointwise
 
+# The `numpy_cost` of a typical special function.
+SPECIAL_COST = 10
+
 
 def check_some_tensor(*operands: Any) -> None:
     if not any(isinstance(operand, (Tensor, Spec)) for operand in operands):
@@ -32,7 +35,12 @@ def elementwise(schema: str, numpy: Callable[..., Any], doc: str, **options: Any
 
 def function(name: str, numpy: Callable[..., Any], doc: str, **options: Any) -> Operator:
     """Declare a primitive of one argument that promotes integers, lowered under its own name."""
-    options = {"scalar": name, "promote": Promote.TO_FLOAT, "tags": "core"} | options
+    options = {
+        "scalar": name,
+        "promote": Promote.TO_FLOAT,
+        "tags": "core",
+        "numpy_cost": 2,
+    } | options
     schema = f"{name}(Tensor self) -> Tensor"
     return elementwise(schema, numpy, f"Return {doc} of each element.", **options)
 
@@ -101,5 +109,12 @@ def from_scipy(name: str) -> Callable[..., Any]:
 
 def special(name: str, numpy: Callable[..., Any], doc: str, **options: Any) -> Operator:
     """Declare a real function of one argument that only `torch.special` offers."""
-    defaults = {"scalar": None, "accepts": ORDERED, "in_place": False, "variants": "", "tags": ""}
+    defaults = {
+        "scalar": name,
+        "accepts": ORDERED,
+        "in_place": False,
+        "variants": "",
+        "tags": "",
+        "numpy_cost": SPECIAL_COST,
+    }
     return function(f"special_{name}", numpy, doc, **defaults | options)

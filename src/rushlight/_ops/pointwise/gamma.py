@@ -1,20 +1,28 @@
-"""The gamma function and its relatives, computed by SciPy."""
+"""The gamma function and its relatives. Their array kernels are SciPy's."""
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
+from rushlight._compiler.loops import Expr, apply, cast
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
-from rushlight._ops.pointwise.common import elementwise, from_scipy, function, inexact
+from rushlight._ops.pointwise.common import SPECIAL_COST, elementwise, from_scipy, function, inexact
 from rushlight._ops.pointwise.family import ORDERED, Promote, pointwise
 
-_REAL: dict[str, Any] = {"promote": Promote.TO_FLOAT, "accepts": ORDERED, "domain": (0.5, 3)}
+_REAL: dict[str, Any] = {
+    "promote": Promote.TO_FLOAT,
+    "accepts": ORDERED,
+    "domain": (0.5, 3),
+    "numpy_cost": SPECIAL_COST,
+}
 _gammaln, _psi, _zeta = map(from_scipy, ("gammaln", "psi", "zeta"))
 
 
@@ -22,11 +30,15 @@ def _lgamma(x: np.ndarray) -> np.ndarray:
     return np.where(x == -np.inf, np.inf, _gammaln(x))
 
 
-lgamma = function("lgamma", _lgamma, "`log(abs(gamma(x)))`", scalar=None, tags="", **_REAL)
+lgamma = function("lgamma", _lgamma, "`log(abs(gamma(x)))`", tags="", **_REAL)
 lgamma.derivative("self")(lambda grad, self: grad * self.digamma())
 
-digamma = function("digamma", _psi, "the slope of `lgamma`", scalar=None, tags="", **_REAL)
+digamma = function("digamma", _psi, "the slope of `lgamma`", tags="", **_REAL)
 digamma.derivative("self")(lambda grad, self: grad * self.polygamma(1))
+
+
+def _hurwitz_zeta(s: Any, q: Any) -> np.ndarray:
+    return np.where((q == np.inf) & (s != 1), np.nan, _zeta(s, q))  # As PyTorch has it.
 
 
 def _polygamma(n: int, x: np.ndarray) -> np.ndarray:
@@ -36,7 +48,14 @@ def _polygamma(n: int, x: np.ndarray) -> np.ndarray:
     if n == 1:  # Reflected, since the series takes a term for each unit below zero.
         reflected = (np.pi / np.sin(np.pi * x)) ** 2 - _zeta(2, np.maximum(1 - x, 0.5))
         return np.where(x < 0.5, reflected, _zeta(2, np.maximum(x, 0.5)))
-    return (-1) ** (n + 1) * np.exp(math.lgamma(n + 1)) * _zeta(n + 1, x)
+    return (-1) ** (n + 1) * np.exp(math.lgamma(n + 1)) * _hurwitz_zeta(n + 1, x)
+
+
+def _polygamma_expression(n: int, x: Expr) -> Expr:
+    if n < 2:
+        return apply("trigamma" if n else "digamma", x)
+    factorial = (-1) ** (n + 1) * (math.exp(math.lgamma(n + 1)) if n <= 170 else math.inf)
+    return factorial * apply("zeta", n + 1, cast(x, dtypes.float64))
 
 
 def _orders(make: Any) -> list[tuple[int, Tensor]]:
@@ -47,8 +66,9 @@ def _orders(make: Any) -> list[tuple[int, Tensor]]:
     "polygamma(int n, Tensor self) -> Tensor",
     numpy=_polygamma,
     in_place=False,
+    scalar=_polygamma_expression,
     samples=_orders,
-    **_REAL,
+    **_REAL | {"numpy_cost": 100},
 )
 def polygamma(n: int, self: Spec) -> None:
     """Return the `n`th derivative of `digamma` at each element."""
@@ -85,36 +105,49 @@ def mvlgamma(self: Tensor, p: int) -> Tensor:
         raise RuntimeError(f"p has to be greater than or equal to 1, got {p}")
     self = inexact(self)
     halves = aten.arange(p, dtype=self.dtype, device=self.device) / 2
-    return (self.unsqueeze(-1) - halves).lgamma().sum(-1) + p * (p - 1) / 4 * math.log(math.pi)
+    return (self - halves.view(p, *[1] * self.ndim)).lgamma().sum(0) + p * (p - 1) / 4 * math.log(
+        math.pi
+    )
 
 
 def _gamma_density(shape: Tensor, x: Tensor) -> Tensor:
     return ((shape - 1) * x.log() - x - shape.lgamma()).exp()
 
 
+def _incomplete_gamma(upper: bool, a: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """A limit that holds for every finite value of the other operand holds for NaN too."""
+    value = from_scipy("gammaincc" if upper else "gammainc")(a, x)
+    value = np.where((a != a) & (x == np.inf), not upper, value)
+    return np.where(((a != a) & (x == 0)) | ((a == np.inf) & (x != x)), upper, value)
+
+
+def _in_single_precision(name: str, a: Expr, x: Expr) -> Expr | None:
+    return apply(name, a, x) if a.dtype is dtypes.float32 else None
+
+
 igamma, igammac = (
     elementwise(
         f"{name}(Tensor self, Tensor other) -> Tensor",
-        from_scipy(scipy_name),
+        functools.partial(_incomplete_gamma, side == "upper"),
         f"Return the regularised {side} incomplete gamma function of shape `input` at `other`.",
+        scalar=functools.partial(_in_single_precision, name),
+        numpy_cost=40,
         accepts="float",
         domain=(0.5, 3),
     )
-    for name, scipy_name, side in (
-        ("igamma", "gammainc", "lower"),
-        ("igammac", "gammaincc", "upper"),
-    )
+    for name, side in (("igamma", "lower"), ("igammac", "upper"))
 )
 igamma.derivative("other")(lambda grad, self, other: grad * _gamma_density(self, other))
 igammac.derivative("other")(lambda grad, self, other: -grad * _gamma_density(self, other))
 
 zeta = elementwise(
     "special_zeta(Tensor self, Tensor other) -> Tensor",
-    _zeta,
+    _hurwitz_zeta,
     "Return the Hurwitz zeta function: the sum of `(other + k) ** -input` over k = 0, 1, 2, ...",
     numbers="self other",
     in_place=False,
     variants="",
-    **_REAL | {"domain": (1.5, 3)},
+    scalar="zeta",
+    **_REAL | {"domain": (1.5, 3), "numpy_cost": 100},
 )
 zeta.derivative("other")(lambda grad, self, other: -grad * self * zeta(self + 1, other))

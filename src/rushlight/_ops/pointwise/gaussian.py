@@ -75,10 +75,10 @@ def _erfinv(y: np.ndarray) -> np.ndarray:
     return np.copysign(np.where(size == 1, np.inf, x), y)
 
 
-erf = function("erf", _erf, "the error function", accepts=ORDERED)
+erf = function("erf", _erf, "the error function", accepts=ORDERED, numpy_cost=6)
 erf.derivative("self")(lambda grad, self: _SLOPE_AT_ZERO * (-self * self).exp() * grad)
 
-erfc = function("erfc", _erfc, "`1 - erf(x)`", accepts=ORDERED, tags="")
+erfc = function("erfc", _erfc, "`1 - erf(x)`", accepts=ORDERED, numpy_cost=6, tags="")
 erfc.derivative("self")(lambda grad, self: -_SLOPE_AT_ZERO * (-self * self).exp() * grad)
 
 erfinv = function(
@@ -86,7 +86,7 @@ erfinv = function(
     _erfinv,
     "the inverse of `erf`",
     accepts=ORDERED,
-    scalar=None,
+    numpy_cost=40,
     domain=(-0.9, 0.9),
     tags="",
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.loops import Expr, apply, cast
+from rushlight._compiler.loops import Expr, apply, constant
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
@@ -20,6 +20,7 @@ atan2 = elementwise(
     np.arctan2,
     "Return the angle of the point whose coordinates are `(other, input)`.",
     scalar="atan2",
+    numpy_cost=5,
     promote=Promote.TO_FLOAT,
     accepts=ORDERED,
     aliases="arctan2",
@@ -36,13 +37,16 @@ atan2.derivative("self")(lambda grad, self, other: _over_squared_radius(grad * o
 atan2.derivative("other")(lambda grad, self, other: _over_squared_radius(-grad * self, self, other))
 
 
-def _length(x: Expr, y: Expr) -> Expr | None:
-    """The squares of single-precision numbers cannot overflow in double precision."""
-    if x.dtype is not dtypes.float32:
-        return None
-    x, y = (apply("abs", cast(side, dtypes.float64)) for side in (x, y))
+def _length(x: Expr, y: Expr) -> Expr:
+    """Bring the sides to where their squares can neither overflow nor vanish."""
+    x, y = apply("abs", x), apply("abs", y)
+    longer, step = apply("max", x, y), 2.0 ** (600 if x.dtype is dtypes.float64 else 90)
+    one = constant(1, x.dtype)
+    scale = apply("where", apply("lt", longer, step**-0.5), step, one)
+    scale = apply("where", apply("lt", step**0.5, longer), 1 / step, scale)
     infinite = apply("eq", x, math.inf) | apply("eq", y, math.inf)
-    return apply("where", infinite, math.inf, apply("sqrt", x * x + y * y))
+    x, y = x * scale, y * scale
+    return apply("where", infinite, math.inf, apply("sqrt", x * x + y * y) / scale)
 
 
 hypot = elementwise(
@@ -50,6 +54,7 @@ hypot = elementwise(
     np.hypot,
     "Return `sqrt(input ** 2 + other ** 2)`, without overflow.",
     scalar=_length,
+    numpy_cost=3,
     accepts="float",
 )
 hypot.derivative("self")(lambda grad, self, result: grad * (self / result))

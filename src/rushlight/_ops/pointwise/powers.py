@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.loops import apply
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
 from rushlight._core.operator import Operator
@@ -21,7 +20,8 @@ from rushlight._ops.pointwise.family import NUMERIC, Promote, conj, pointwise
 @pointwise(
     "pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
     numpy=np.power,
-    scalar=lambda x, y: apply("pow", x, y) if x.dtype.is_inexact else None,
+    scalar="pow",
+    numpy_cost=3,
     accepts=NUMERIC,
     domain=(0.5, 2),
     tags="core",

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
+from rushlight._compiler import loops
+from rushlight._compiler.loops import Expr, apply
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
@@ -49,6 +52,7 @@ frexp.derivative("self")(lambda grad, result1: ldexp(grad, -result1))
     "nextafter(Tensor self, Tensor other) -> Tensor",
     in_place=True,
     samples=lambda make: [(make(3, 4), make(4))],
+    numpy_cost=5,
     tags="pointwise",
 )
 def nextafter(self: Spec, other: Spec) -> Spec:
@@ -65,14 +69,32 @@ def _step_towards(self: np.ndarray, other: np.ndarray, result: Spec) -> np.ndarr
     return np.nextafter(self.astype(result.dtype.numpy), other.astype(result.dtype.numpy))
 
 
+@nextafter.lowering
+def _lower_step(result: loops.Operand, *operands: loops.Operand) -> Any:
+    if result.dtype is not dtypes.for_arithmetic(result.dtype):
+        return None
+    values = [loops.read(operand, result.shape, result.dtype) for operand in operands]
+    return [loops.assign(result, apply("nextafter", *values))]
+
+
 nextafter.derivative("self")(lambda grad, self, other: aten.where(self != other, grad, 0))
 flat(nextafter, "other")
 
-for _name, _what in (("gcd", "greatest common divisor"), ("lcm", "least common multiple")):
+
+def _common_multiple(x: Expr, y: Expr) -> Expr:
+    return apply("truncdiv", apply("abs", x), apply("gcd", x, y)) * apply("abs", y)
+
+
+for _name, _what, _scalar in (
+    ("gcd", "greatest common divisor", "gcd"),
+    ("lcm", "least common multiple", _common_multiple),
+):
     elementwise(
         f"{_name}(Tensor self, Tensor other) -> Tensor",
         getattr(np, _name),
         f"Return the {_what} of each pair of elements.",
+        scalar=_scalar,
+        numpy_cost=10,
         accepts="integer",
         samples=lambda make: [(integers(make, 3, 4, low=-9), integers(make, 4))],
     )

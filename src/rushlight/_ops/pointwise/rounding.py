@@ -163,7 +163,13 @@ def _truncated_quotient(x: Any, y: Any) -> Any:
 
 def _division(name: str, numpy: Any, scalar: Any, doc: str) -> Operator:
     schema = f"{name}(Tensor self, Tensor other) -> Tensor"
-    options = {"numbers": "self other", "in_place": False, "variants": "", "domain": (0.5, 4)}
+    options = {
+        "numbers": "self other",
+        "in_place": False,
+        "variants": "",
+        "domain": (0.5, 4),
+        "numpy_cost": 8,
+    }
     return elementwise(schema, numpy, f"Return {doc}.", scalar=scalar, accepts=REAL, **options)
 
 

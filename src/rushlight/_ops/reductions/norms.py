@@ -47,7 +47,7 @@ def vector_norm(self: Tensor, ord: Any, dim: Dims, keepdim: bool, dtype: DType |
         result = squared_magnitude(self).sum(dim, keepdim).sqrt()
     elif ord == 0:
         result = (self != 0).sum(dim, keepdim)
-    elif abs(ord) == math.inf:
+    elif abs(ord) == math.inf or reduced_count(self.shape, dim) == 1:
         result = (aten.amax if ord > 0 else aten.amin)(self.abs(), dim or (), keepdim)
     else:
         result = self.abs().pow(ord).sum(dim, keepdim).pow(1 / ord)
