@@ -22,7 +22,7 @@ def some_dim(rng, x):
 def part_of(rng, x):
     index = []
     for size in x.shape:
-        start = rng.randrange(size + 1) if rng.random() < 0.4 else 0
+        start = int(rng.random() * (size + 1)) * (rng.random() < 0.4)
         index.append(
             rng.choice([slice(start, None, rng.choice([1, 1, 2, 3])), slice(None), size // 2])
         )
@@ -30,7 +30,7 @@ def part_of(rng, x):
 
 
 def indices(rng, x, dim):
-    return torch.tensor([rng.randrange(x.shape[dim]) for _ in range(rng.choice(SIZES))])
+    return torch.tensor([int(rng.random() * x.shape[dim]) for _ in range(rng.choice(SIZES))])
 
 
 def looked_up(rng, x, y, scalar):
@@ -139,7 +139,11 @@ def program(seed, inputs, scalar):
 def make_inputs(seed, call):
     rng = random.Random(seed)
     shape = [rng.choice(SIZES) for _ in range(rng.choice([1, 2, 2, 2, 3]))]
-    shape[0] += call == 5
+    if seed % 4 < 2:
+        shape[0] += call == 5
+    else:  # Some sizes change at every call.
+        for at in rng.sample(range(len(shape)), rng.randint(1, min(2, len(shape)))):
+            shape[at] += random.Random(f"{seed} {call} {at}").randrange(20)
     dtype = rng.choice([torch.float32, torch.float64])
     torch.manual_seed(seed + call)
     a, b, c = (torch.randn(shape, dtype=dtype) for _ in range(3))
@@ -172,7 +176,7 @@ def observe(function, seed, call):
 @pytest.mark.parametrize("seed", range(FIRST, LAST))
 def test_compiled_equals_eager(seed):
     compiled = torch.compile(program)
-    for call in range(7):
+    for call in range(7 if seed % 4 < 2 else 10):
         (facts, values), (want_facts, want) = (observe(f, seed, call) for f in (compiled, program))
         assert facts == want_facts
         for got, expected in zip(values, want, strict=True):

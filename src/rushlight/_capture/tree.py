@@ -96,9 +96,9 @@ class Tree:
             is_second = len(close) == 1 and close[0].recurs and not close[0].has_sizes
             if len(variants) < _FREE_VARIANTS - 1:
                 others = [] if is_second else [step.new_specs[0] for step in close]
-        elif not others and spec not in known and role is not Role.LEAF:
-            others = sorted(known, key=lambda x: len(varying.changed_dims(spec, x)))[:1]
-            others = others or [spec]
+        elif not others and spec not in known:
+            similar = () if role is Role.LEAF else known  # Weights differ without changing.
+            others = [min(similar, key=lambda x: len(varying.changed_dims(spec, x)), default=spec)]
         others = sorted(others, key=lambda x: len(varying.changed_dims(spec, x)))[:3]
         dims = set[int]().union(*[varying.changed_dims(spec, other) for other in others])
         dims.update(at for at, size in enumerate(spec.shape) if others and size in new.sizes)
