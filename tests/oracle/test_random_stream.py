@@ -5,6 +5,8 @@ import pytest
 import torch
 
 import rushlight
+from rushlight._capture import hot_plans
+from rushlight._core import registry
 
 FLOATS = ["float32", "float64", "float16", "bfloat16"]
 EXACT = [
@@ -33,6 +35,9 @@ EXACT = [
     "t.bernoulli(t.rand(50).bfloat16())",
     "t.bernoulli(t.empty(5, 7).t(), 0.4)",
     "t.empty(20).geometric_(0.2)",
+    *(f"t.poisson(t.rand(9, 70).t() * {rate})" for rate in [0, 3, 30, 1e5]),
+    *(f"t.binomial((t.rand(900) * {n}).floor(), t.rand(900))" for n in [3, 60, 5000]),
+    "t.binomial(t.tensor([[0.], [7.], [300.]]), t.tensor([0, 0.2, 0.5, 0.9, 1]))",
     "t.multinomial(t.rand(3, 9), 1)",
     "t.multinomial(t.rand(9, 3).t(), 4)",
     "t.multinomial(t.rand(3, 9), 20, True)",
@@ -50,6 +55,12 @@ CLOSE = [
     "t.normal(1.0, t.rand(20))",
     "t.normal(t.rand(4, 5), t.rand(5))",
     "t.normal(1.0, 2.0, (3, 7))",
+    *(f"t._standard_gamma(t.rand(30, 21, dtype=t.{dtype}) * 4)" for dtype in FLOATS[:2]),
+    "t._standard_gamma(t.rand(3, 7).t() * 500)",
+    "t._standard_gamma(t.zeros(3))",
+    "t.distributions.Dirichlet(t.rand(4, 5) * 3).sample((3,))",
+    "t.distributions.Beta(t.rand(9) * 3, 0.5).sample()",
+    "t.distributions.StudentT(t.rand(9) * 3 + 1).sample((2,))",
     "t.empty(20).exponential_(2)",
     "t.empty(20).cauchy_(1, 2)",
     "t.empty(21).log_normal_(0, 0.5)",
@@ -62,8 +73,17 @@ def draw(lib, expression):
     return str(result.dtype), np.array(result.tolist()), lib.randn(1).item(), lib.rand(2).tolist()
 
 
+@pytest.fixture(params=["cold", "hot"])
+def tier(request, monkeypatch):
+    if request.param == "hot":
+        monkeypatch.setattr(hot_plans, "HOT_NANOSECONDS", 0)
+    registry.invalidate()
+    yield
+    registry.invalidate()
+
+
 @pytest.mark.parametrize("expression", EXACT + CLOSE)
-def test_same_numbers(expression):
+def test_same_numbers(expression, tier):
     dtype, values, normal, after = draw(rushlight, expression)
     expected = draw(torch, expression)
     tolerance = 0 if expression in EXACT else 1e-2 if "16" in dtype else 1e-5

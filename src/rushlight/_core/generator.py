@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import os
 import struct
 import threading
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,6 @@ _FEW = 1024  # For fewer words than this, the checks in NumPy's `integers` cost 
 # PyTorch's state: seed, words left, seeded, position, the words as 64 bits each, then the cached
 # normal between two unused doubles, its validity, and a cache of floats that is never used.
 _STATE = struct.Struct(f"<QiiQ{_WORDS}Qdddi4xf?3x")
-# Set by the capture layer: fills an array from the stream natively, or returns False.
-fill_words: Callable[[np.random.MT19937, np.ndarray], bool] | None = None
 
 
 class Generator:
@@ -33,32 +32,35 @@ class Generator:
     def __init__(self, device: Any = "cpu") -> None:
         self.device = devices.backend_of(devices.Device(device))
         self.lock = threading.RLock()
-        self._bits = np.random.MT19937()
-        self.stream = np.random.Generator(self._bits)
+        self.bits = np.random.MT19937()
+        self._integers = np.random.Generator(self.bits).integers
+        self.spare_normal = np.zeros(2)  # Whether one is left over from a pair, and its value.
         self._reset(DEFAULT_SEED)
 
     def _reset(self, seed: int) -> None:
         self._seed = seed
-        self._bits.state = np.random.RandomState(seed % 2**32).get_state(legacy=False)  # type: ignore[assignment]
-        self.cached_normal: float | None = None
+        self.bits.state = np.random.RandomState(seed % 2**32).get_state(legacy=False)  # type: ignore[assignment]
+        self.spare_normal[:] = 0
+
+    @functools.cached_property
+    def native_state(self) -> np.ndarray:
+        """The twister's words and position, where NumPy keeps them. Hold `lock` to use it."""
+        memory = (ctypes.c_int32 * (_WORDS + 1)).from_address(self.bits.ctypes.state_address)
+        return np.frombuffer(memory, np.int32)
 
     def words(self, count: int) -> np.ndarray:
         """Draw 32-bit words. For array kernels, which run in program order."""
-        if count < _FEW:
-            return self._bits.random_raw(count).astype(np.uint32)
-        return self._many_words(count, np.uint32)
+        with self.lock:
+            if count < _FEW:
+                return self.bits.random_raw(count).astype(np.uint32)
+            return self._integers(1 << 32, size=count, dtype=np.uint32)
 
     def double_words(self, count: int) -> np.ndarray:
         """Draw 64-bit words, each from two of the stream with the high half first."""
         if count < _FEW // 4:
             return self.words(2 * count).astype(">u4").view(">u8").astype(np.uint64)
-        return self._many_words(count, np.uint64)
-
-    def _many_words(self, count: int, dtype: Any) -> np.ndarray:
-        words = np.empty(count, dtype)
-        if fill_words is not None and fill_words(self._bits, words):
-            return words
-        return self.stream.integers(1 << 8 * words.itemsize, size=count, dtype=dtype)
+        with self.lock:
+            return self._integers(1 << 64, size=count, dtype=np.uint64)
 
     def manual_seed(self, seed: int) -> Generator:
         seed = int(seed)
@@ -76,9 +78,9 @@ class Generator:
 
     def get_state(self) -> Tensor:
         settle_all("get_state()")
-        state, normal = self._bits.state["state"], self.cached_normal
+        state, (is_held, normal) = self.bits.state["state"], self.spare_normal
         head = (self._seed, _WORDS + 1 - state["pos"], 1, state["pos"])
-        tail = (0.0, normal or 0.0, 0.0, normal is not None, 0.0, False)
+        tail = (0.0, normal if is_held else 0.0, 0.0, int(is_held), 0.0, False)
         packed = np.frombuffer(_STATE.pack(*head, *state["key"].tolist(), *tail), np.uint8)
         return wrap(packed.copy(), Spec(packed.shape, dtypes.uint8))
 
@@ -93,11 +95,11 @@ class Generator:
             raise RuntimeError("Invalid mt19937 state")
         key = np.array(rest[:_WORDS], np.uint64).astype(np.uint32)
         self._seed = seed
-        self._bits.state = {
+        self.bits.state = {
             "bit_generator": "MT19937",
             "state": {"key": key, "pos": _WORDS + 1 - left},
         }
-        self.cached_normal = rest[_WORDS + 1] if rest[_WORDS + 3] else None
+        self.spare_normal[:] = bool(rest[_WORDS + 3]), rest[_WORDS + 1]
         return self
 
     def clone_state(self) -> Generator:

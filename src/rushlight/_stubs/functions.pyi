@@ -1301,7 +1301,7 @@ def negative_(input: Tensor) -> Tensor: 'Write the result of `neg` to this tenso
 from rushlight._api.modes import no_grad as no_grad
 from rushlight._api.signatures import nonzero as nonzero
 from rushlight._api.reductions import norm as norm
-numel: Any
+def numel(input: Tensor) -> _int: 'Return the number of elements.'
 from rushlight._api.linalg import pca_lowrank as pca_lowrank
 def rad2deg_(input: Tensor) -> Tensor: 'Write the result of `rad2deg` to this tensor, and return it.'
 def reciprocal_(input: Tensor) -> Tensor: 'Write the result of `reciprocal` to this tensor, and return it.'

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from rushlight._compiler.cpu import jit
 from rushlight._compiler.cpu.ir import Function, Reg
+from rushlight._compiler.cpu.routines import Row
 
 _WORDS, _SHIFT, _LANES = 624, 397, 8
 
@@ -48,13 +45,13 @@ def _tempered(word: Reg) -> Reg:
     return word ^ word.binary("lshr", 18)
 
 
-def _emit() -> str:
-    """`void(ptr state, ptr out, i64 words, i64 pairs)`. `pairs` of words are put high one first."""
-    function = Function(["ptr", "ptr", "i64", "i64"])
-    state, out, count, pairs = function.parameters
+def fill(scratch: Reg, state_row: Row, result: Row) -> None:
+    """Fill a contiguous row with words, or with pairs of them that have the high one first."""
+    function, state, out = scratch.function, state_row.start, result.start
+    count = result.size * (result.dtype.itemsize // 4)
     position = state.at(_WORDS, "i32")
 
-    def fill(done: Reg, used: Reg) -> tuple[Reg, Sequence[Reg]]:
+    def fill_some(done: Reg, used: Reg) -> tuple[Reg, Sequence[Reg]]:
         with function.if_(used >= _WORDS):
             _twist(state)
         used = (used >= _WORDS).select(0, used)
@@ -70,29 +67,8 @@ def _emit() -> str:
         both = out.at(at, "i64").load("i64", width)
         out.at(at, "i64").store((both << 32) | both.binary("lshr", 32))
 
-    _, used = function.repeat(
-        [function.index(0), position.load("i32").convert("zext", "i64")], fill
-    )
-    position.store(used.convert("trunc", "i32"))
-    _over_words(function, 0, pairs, swap_halves)
-    return function.text()
-
-
-@functools.cache
-def _native() -> Any:
-    # It keeps the GIL, so that threads that share a generator take turns.
-    signature = ctypes.PYFUNCTYPE(
-        None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64
-    )
-    return signature(jit.function_address(_emit()))
-
-
-def fill(bits: np.random.MT19937, out: np.ndarray) -> None:
-    """Fill a new, non-empty array of 32- or 64-bit words from the stream."""
-    with bits.lock:
-        _native()(
-            bits.ctypes.state_address,
-            out.ctypes.data,
-            out.nbytes // 4,
-            out.size * (out.itemsize == 8),
-        )
+    with function.if_(count > 0):
+        start = [function.index(0), position.load("i32").convert("zext", "i64")]
+        position.store(function.repeat(start, fill_some)[1].convert("trunc", "i32"))
+    if result.dtype.itemsize == 8:
+        _over_words(function, 0, result.size, swap_halves)

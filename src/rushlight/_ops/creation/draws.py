@@ -18,12 +18,15 @@ from rushlight._core.generator import Generator, default_generator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
+from rushlight._ops.creation import streams
 from rushlight._ops.declare import primitive
 
 Shape = Sequence[int]
 SEEDED = "nondeterministic_seeded"
 GENERATOR = "Generator? generator=None"
 _BLOCK = 16  # Normals are made this many at a time.
+_WORDS, _NORMALS = streams.Tiers(5_000, 1), streams.Tiers(25_000, 30)
+_SHUFFLES = streams.Tiers(30_000, 150)
 
 
 @primitive(
@@ -40,17 +43,13 @@ def random_bits(size: Shape, wide: bool, generator: Any, device: Device | None) 
 
 @random_bits.kernel_factory
 def _bits_kernel(result: Spec, size: Shape, wide: bool, *_: Any) -> Any:
-    draw, dtype = Generator.double_words if wide else Generator.words, result.dtype.numpy
-
-    def run(size: Shape, wide: bool, generator: Generator | None, _: Any) -> np.ndarray:
-        return draw(generator or default_generator, result.numel).view(dtype).reshape(size)
-
-    return run
-
-
-def draw_doubles(generator: Generator, size: Any) -> np.ndarray:
-    """Return float64 uniforms in [0, 1), for kernels."""
-    return (generator.double_words(math.prod(size)).reshape(size) & (2**53 - 1)) * 2.0**-53
+    words, dtype = Generator.double_words if wide else Generator.words, result.dtype.numpy
+    draw = _WORDS.kernel(
+        result.nbytes,
+        lambda generator: words(generator, result.numel).view(dtype).reshape(size),
+        lambda: streams.native_words(size, result.dtype, result.numel),
+    )
+    return lambda size, wide, generator, _: draw(generator or default_generator)
 
 
 @primitive(
@@ -65,18 +64,27 @@ def paired_normals(size: Shape, generator: Any, device: Device | None) -> Spec:
     return Spec(size, dtypes.float64, devices.backend_of(device))
 
 
-@paired_normals.kernel
-def draw_normals(size: Shape, generator: Generator | None, _: Any = None) -> np.ndarray:
-    """Return float64 normals, for kernels."""
-    generator, count = generator or default_generator, math.prod(size)
+@paired_normals.kernel_factory
+def _normals_kernel(result: Spec, size: Shape, *_: Any) -> Any:
+    draw = _NORMALS.kernel(
+        result.numel,
+        lambda generator: _draw_normals(result.numel, generator).reshape(size),
+        lambda: streams.native_sampler("normal", size, result.numel),
+    )
+    return lambda size, generator, _: draw(generator or default_generator)
+
+
+def _draw_normals(count: int, generator: Generator) -> np.ndarray:
     with generator.lock:
-        kept = [] if generator.cached_normal is None else [generator.cached_normal]
-        pairs = draw_doubles(generator, ((count - len(kept) + 1) // 2, 2))
+        spare = generator.spare_normal
+        kept = spare[1 : 1 + int(spare[0])]
+        words = generator.double_words((count - kept.size + 1) // 2 * 2)
+        pairs = (words.reshape(-1, 2) & (2**53 - 1)) * 2.0**-53
         radius, angle = np.sqrt(-2 * np.log1p(-pairs[:, 1])), 2 * np.pi * pairs[:, 0]
         pairs[:, 0], pairs[:, 1] = radius * np.cos(angle), radius * np.sin(angle)
-        values = np.concatenate([kept, pairs.ravel()]) if kept else pairs.ravel()
-        generator.cached_normal = float(values[-1]) if values.size > count else None
-    return values[:count].reshape(size)
+        values = np.concatenate([kept, pairs.ravel()])
+        spare[:] = (1, values[-1]) if values.size > count else 0
+    return values[:count]
 
 
 def uniforms(size: Shape, dtype: DType, generator: Any, device: Device) -> Tensor:
@@ -148,13 +156,23 @@ def permutation(n: int, generator: Any, device: Device | None) -> Spec:
     return Spec((n,), dtypes.int64, devices.backend_of(device))
 
 
-@permutation.kernel
-def _shuffle(n: int, generator: Generator | None, _: Any) -> np.ndarray:
+@permutation.kernel_factory
+def _permutation_kernel(result: Spec, n: int, *_: Any) -> Any:
+    shuffle = _SHUFFLES.kernel(n, _trace_swaps, lambda: streams.native_shuffle(n))
+
+    def run(n: int, generator: Generator | None, _: Any) -> np.ndarray:
+        partner = np.arange(n)
+        words = (generator or default_generator).words(max(n - 1, 0))
+        partner[:-1] += words % np.arange(n, 1, -1)
+        return shuffle(partner)
+
+    return run
+
+
+def _trace_swaps(partner: np.ndarray) -> np.ndarray:
     # Step i swaps places i and partner[i]. Instead of running the steps in order, work out where
     # each value came from: the latest earlier step with the same partner put it there.
-    steps = np.arange(n)
-    partner = steps.copy()
-    partner[:-1] += (generator or default_generator).words(max(n - 1, 0)) % (n - steps[:-1])
+    n, steps = len(partner), np.arange(len(partner))
     order = np.argsort(partner, kind="stable")
     repeats = partner[order[1:]] == partner[order[:-1]]
     # What place i holds when its own step comes: follow the steps that moved a value into it.

@@ -12,8 +12,9 @@ from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, strides_in_order
 from rushlight._core.tensor import Tensor
-from rushlight._ops.creation.factories import OPTIONS, empty_strided, full, new_spec
+from rushlight._ops.creation.factories import OPTIONS, empty_dense, full, new_spec
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.shapes.remembering import remembered
 
 
 @composite(
@@ -31,11 +32,16 @@ def scalar_tensor(s: Any, dtype: DType | None, *options: Any) -> Tensor:
 )
 def empty_permuted(size: Sequence[int], physical_layout: Sequence[int], *options: Any) -> Tensor:
     """Return an uninitialised tensor with its dimensions in memory in the order given."""
+    return empty_dense.code.boxed(size, _strides_of(size, physical_layout), *options)
+
+
+@remembered
+def _strides_of(size: Sequence[int], physical_layout: Sequence[int]) -> tuple[int, ...]:
     if sorted(physical_layout) != list(range(len(size))):
         raise RuntimeError(
             f"physical_layout {list(physical_layout)} must list each of {len(size)} dimensions once"
         )
-    return empty_strided.body(size, strides_in_order(size, physical_layout), *options)
+    return strides_in_order(size, physical_layout)
 
 
 @composite(f"eye(SymInt n, *, {OPTIONS}) -> Tensor", samples=lambda make: [(3,)])

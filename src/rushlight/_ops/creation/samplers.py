@@ -1,8 +1,4 @@
-"""Distributions that are sampled by rejection.
-
-NumPy's samplers do the work, on the generator's own stream. A seed therefore fixes the results,
-but they are not the numbers that PyTorch draws from that seed.
-"""
+"""Distributions that are sampled by rejection."""
 
 from __future__ import annotations
 
@@ -17,6 +13,7 @@ from rushlight._core.generator import default_generator
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, broadcast_shapes
 from rushlight._core.tensor import Tensor
+from rushlight._ops.creation import streams
 from rushlight._ops.creation.draws import GENERATOR, SEEDED
 from rushlight._ops.creation.random_fills import require_floats
 from rushlight._ops.declare import fused, primitive
@@ -28,8 +25,21 @@ def _positive(make: Any, count: int = 1) -> list[tuple[Any, ...]]:
     return [tuple(make(2, 3, low=0.5, high=4) for _ in range(count))]
 
 
-def _stream(generator: Any) -> np.random.Generator:
-    return (generator or default_generator).stream
+def _drawing(name: str, result: Spec, parameter_count: int) -> Callable[..., np.ndarray]:
+    """Return a function from a generator and parameters, which broadcast, to variates."""
+    shape = result.shape
+    draw = streams.native_sampler(name, shape, result.numel, parameter_count)
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        doubles = np.empty(shape)
+        doubles[...] = values
+        return doubles
+
+    def run(generator: Any, *parameters: np.ndarray) -> np.ndarray:
+        drawn = draw(generator or default_generator, *map(spread, parameters))
+        return drawn.astype(result.dtype.numpy, copy=False)
+
+    return run
 
 
 def _elementwise(first: Spec, *others: Any) -> Spec:
@@ -48,11 +58,16 @@ def poisson(self: Spec, generator: Any) -> Spec:
     return _elementwise(self)
 
 
-@poisson.kernel
-def _draw_poisson(self: np.ndarray, generator: Any) -> Any:
-    if not (self >= 0).all():
-        raise RuntimeError("invalid Poisson rate, expected rate to be non-negative")
-    return _stream(generator).poisson(self.astype(np.float64))
+@poisson.kernel_factory
+def _poisson_kernel(result: Spec, *_: Any) -> Any:
+    draw = _drawing("poisson", result, 1)
+
+    def run(self: np.ndarray, generator: Any) -> np.ndarray:
+        if np.count_nonzero(self >= 0) < self.size:
+            raise RuntimeError("invalid Poisson rate, expected rate to be non-negative")
+        return draw(generator, self)
+
+    return run
 
 
 poisson.derivative("self")(lambda grad: aten.zeros_like(grad))
@@ -64,12 +79,10 @@ def binomial(count: Spec, prob: Spec, generator: Any) -> Spec:
     return _elementwise(count, prob)
 
 
-@binomial.kernel
-def _draw_binomial(count: np.ndarray, prob: np.ndarray, generator: Any) -> Any:
-    known = ~(np.isnan(count) | np.isnan(prob))
-    trials = np.where(known, np.maximum(count, 0), 0).astype(np.int64)
-    chance = np.where(known, prob.astype(np.float64).clip(0, 1), 0)
-    return np.where(known, _stream(generator).binomial(trials, chance), np.nan)
+@binomial.kernel_factory
+def _binomial_kernel(result: Spec, *_: Any) -> Any:
+    draw = _drawing("binomial", result, 2)
+    return lambda count, prob, generator: draw(generator, count, prob)
 
 
 binomial.derivative("count", "prob")(lambda grad: (aten.zeros_like(grad),) * 2)
@@ -81,10 +94,15 @@ def standard_gamma(self: Spec, generator: Any) -> Spec:
     return _elementwise(self)
 
 
-@standard_gamma.kernel
-def _draw_gamma(self: np.ndarray, generator: Any) -> Any:
-    drawn = _stream(generator).standard_gamma(np.where(self >= 0, self.astype(np.float64), np.nan))
-    return np.maximum(drawn, float(ml_dtypes.finfo(self.dtype).tiny))
+@standard_gamma.kernel_factory
+def _gamma_kernel(result: Spec, *_: Any) -> Any:
+    draw, least = _drawing("gamma", result, 1), ml_dtypes.finfo(result.dtype.numpy).tiny
+
+    def run(self: np.ndarray, generator: Any) -> np.ndarray:
+        drawn = draw(generator, self)
+        return np.maximum(drawn, least, out=drawn)
+
+    return run
 
 
 @standard_gamma.derivative("self")

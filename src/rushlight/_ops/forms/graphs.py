@@ -9,10 +9,16 @@ from rushlight._ops.declare import composite
 
 
 def _declare(
-    schema: str, doc: str, body: Any, *sample: Any, tags: str = "", shape: Any = (2, 3)
+    schema: str,
+    doc: str,
+    body: Any,
+    *sample: Any,
+    tags: str = "",
+    shape: Any = (2, 3),
+    operands: int = 1,
 ) -> None:
     body.__doc__ = doc
-    first = lambda make: (make(*shape),) * ("(Tensor" in schema)  # noqa: E731
+    first = lambda make: [make(*shape) for _ in range(operands * ("(Tensor" in schema))]  # noqa: E731
     composite(schema, variants="", tags=tags, samples=lambda make: [(*first(make), *sample)])(body)
 
 
@@ -42,26 +48,26 @@ def _to(self: Tensor, dtype: Any, device: Any, copy: bool, memory_format: Any) -
     return self.to(device=device, dtype=dtype, copy=copy, memory_format=memory_format)
 
 
-_declare(
-    "sym_size.int(Tensor self, int dim) -> SymInt",
-    "Return the size of a dimension.",
-    lambda self, dim: self.size(dim),
-    1,
-    tags="core",
-)
-_declare(
-    "sym_stride.int(Tensor self, int dim) -> SymInt",
-    "Return the stride of a dimension.",
-    lambda self, dim: self.stride(dim),
-    1,
-    tags="core",
-)
-_declare(
-    "sym_numel(Tensor self) -> SymInt",
-    "Return the number of elements.",
-    lambda self: self.numel(),
-    tags="core",
-)
+def _declare_query(name: str, doc: str, sample: Any = ()) -> None:
+    """Declare a `Tensor` method that gives integers, plain and as `sym_`, which is core."""
+    method = name.partition(".")[0]
+    parameters = "Tensor self" + ", int dim" * len(sample)
+    several = method in ("size", "stride") and not sample
+
+    def query(self: Tensor, *dim: int) -> Any:
+        return getattr(self, method)(*dim)
+
+    for prefix, kind in (("", "int"), ("sym_", "SymInt")):
+        schema = f"{prefix}{name}({parameters}) -> {kind}{'[]' * several}"
+        _declare(schema, doc, query, *sample, tags="core" if prefix and not several else "")
+
+
+for _name in ("size", "stride"):
+    _declare_query(f"{_name}.int", f"Return the {_name} of a dimension.", (1,))
+    _declare_query(_name, f"Return the {_name} of every dimension.")
+_declare_query("numel", "Return the number of elements.")
+_declare_query("storage_offset", "Return where the first element is in the storage.")
+_declare("dim(Tensor self) -> int", "Return the number of dimensions.", lambda self: self.dim())
 _declare(
     "item(Tensor self) -> Scalar",
     "Return the only element as a number.",
@@ -111,4 +117,10 @@ _declare(
     lambda self, device, dtype, _, *rest: _to(self, dtype, device, *rest),
     "cpu",
     complex,
+)
+_declare(
+    f"to.other(Tensor(a) self, Tensor other, {_COPYING}",
+    _TO,
+    lambda self, other, _, *rest: _to(self, other.dtype, other.device, *rest),
+    operands=2,
 )

@@ -13,7 +13,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.plans import Plan, decompose
 from rushlight._core.spec import Spec, broadcast_shapes
 from rushlight._core.tensor import Tensor, wrap
-from rushlight._ops.declare import composite, fused
+from rushlight._ops.declare import fused
 from rushlight._ops.indexing.along import INDEX_DTYPES, check_bounds, distinct_index, sample_index
 from rushlight._ops.indexing.lookup import put_, take
 from rushlight._ops.shapes.copies import is_bare
@@ -194,8 +194,9 @@ def _check_flat(self: Tensor, index: Tensor) -> None:
     check_bounds(index, 0, self.numel(), wraps=True)
 
 
-@composite(
+@fused(
     "take(Tensor self, Tensor index) -> Tensor",
+    constant="index",
     samples=lambda make: [(make(2, 3), sample_index(make, 2, 2))],
 )
 def take_flat(self: Tensor, index: Tensor) -> Tensor:
@@ -204,8 +205,9 @@ def take_flat(self: Tensor, index: Tensor) -> Tensor:
     return take(self.reshape(self.numel(), *(1,) * index.ndim), (index,))
 
 
-@composite(
+@fused(
     "put_(Tensor(a!) self, Tensor index, Tensor source, bool accumulate=False) -> Tensor(a!)",
+    constant="index",
     variants="method",
     samples=lambda make: [
         (make(2, 3).t(), distinct_index(make, 3), make(3)),

@@ -8,7 +8,7 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, broadcast_shapes, wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused
+from rushlight._ops.declare import fused
 from rushlight._ops.indexing.lookup import check_indices, put_, take
 from rushlight._ops.shapes.copies import check_distinct_elements
 from rushlight._ops.shapes.derived_views import on_dim
@@ -30,6 +30,9 @@ def check_bounds(
     index: Tensor, dim: int, size: int, wraps: bool = False, is_index_error: bool = True
 ) -> None:
     """Refuse an index outside a dimension. If it `wraps`, negative ones count from the end."""
+    spec = index._spec
+    for at in range(spec.ndim if spec.overlaps_itself else 0):
+        index = index if spec.strides[at] else index.narrow(at, 0, 1)
     message = f"index {{}} is out of bounds for dimension {dim} with size {size}"
     check_indices.code.boxed(index, -size if wraps else 0, size, message, is_index_error, None)
 
@@ -172,8 +175,10 @@ def _scattered_gradient(grad: Tensor, dim: int, index: Tensor, src_spec: Spec) -
 scatter_add_.derivative("self")(lambda grad: grad)
 
 
-@composite(
+@fused(
     "take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor",
+    constant="indices",
+    expands_for_modes=True,
     samples=lambda make: [(make(2, 3), sample_index(make, 1, 4), 1), (make(3), sample_index(make))],
 )
 def take_along_dim(self: Tensor, indices: Tensor, dim: int | None) -> Tensor:

@@ -19,6 +19,7 @@ from rushlight._ops.indexing.along import INDEX_DTYPES, sample_index
 from rushlight._ops.indexing.lookup import check_indices
 
 DYNAMIC = "dynamic_output_shape"
+_FEW = 1000  # For more elements, NumPy finds coordinates more slowly than dividing does.
 
 
 def _mask(make: Any, *shape: int) -> Tensor:
@@ -36,20 +37,33 @@ def nonzero(self: Spec) -> None:
     """Return a row with the coordinates of each element that is not zero."""
 
 
-@nonzero.kernel
-def _coordinates(self: np.ndarray) -> np.ndarray:
-    flat = np.flatnonzero(self if self.dtype == bool else self != 0)
-    if self.ndim < 2:
-        return flat.reshape(-1, 1)[:, : self.ndim]
-    return (
-        np.stack(np.unravel_index(flat, self.shape), 1) if flat.size else flat.reshape(0, self.ndim)
-    )
+@nonzero.kernel_factory
+def _finder(result: None, self: Spec) -> Any:
+    shape = self.shape
+    narrow = np.int32 if self.numel < 2**31 else np.int64  # Divides several times faster.
+
+    def few(array: np.ndarray) -> np.ndarray:
+        return np.array(array.nonzero()).T.copy()
+
+    def many(array: np.ndarray) -> np.ndarray:
+        (flat,) = (array if array.dtype == bool else array != 0).ravel().nonzero()
+        if len(shape) < 2:
+            return flat.reshape(-1, 1) if shape else np.empty((flat.size, 0), np.int64)
+        rows, flat = np.empty((flat.size, len(shape)), np.int64), flat.astype(narrow)
+        for dim in range(len(shape) - 1, 0, -1):
+            outer = flat // shape[dim]
+            flat -= outer * shape[dim]
+            rows[:, dim], flat = flat, outer
+        rows[:, 0] = flat
+        return rows
+
+    return few if len(shape) > 1 and self.numel < _FEW else many
 
 
 @composite("argwhere(Tensor self) -> Tensor", samples=_masks, tags=DYNAMIC)
 def argwhere(self: Tensor) -> Tensor:
     """Return a row with the coordinates of each element that is not zero."""
-    return nonzero(self)
+    return nonzero.code.boxed(self)
 
 
 @composite(
@@ -73,11 +87,16 @@ def nonzero_static(self: Spec, size: int, fill_value: int) -> Spec:
     return self.new((size, self.ndim), dtypes.int64)
 
 
-@nonzero_static.kernel
-def _some_coordinates(self: np.ndarray, size: int, fill_value: int) -> np.ndarray:
-    found, rows = _coordinates(self)[:size], np.full((size, self.ndim), fill_value)
-    rows[: len(found)] = found
-    return rows
+@nonzero_static.kernel_factory
+def _fixed_finder(result: Spec, self: Spec, size: int, fill_value: int) -> Any:
+    find = _finder(None, self)
+
+    def run(array: np.ndarray, *_: Any) -> np.ndarray:
+        found, rows = find(array)[:size], np.empty(result.shape, np.int64)
+        rows[: len(found)], rows[len(found) :] = found, fill_value
+        return rows
+
+    return run
 
 
 def _require_bool(mask: Any) -> None:
@@ -97,11 +116,18 @@ def masked_select(self: Spec, mask: Spec) -> None:
     broadcast_shapes(self.shape, mask.shape)
 
 
-@masked_select.kernel
-def _compress(self: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    if self.shape != mask.shape:
-        self, mask = np.broadcast_arrays(self, mask)
-    return self.ravel().compress(mask.ravel())
+@masked_select.kernel_factory
+def _compressor(result: None, self: Spec, mask: Spec) -> Any:
+    shape = broadcast_shapes(self.shape, mask.shape)
+
+    def flat(array: np.ndarray) -> np.ndarray:
+        if array.shape == shape:
+            return array.ravel()
+        whole = np.empty(shape, array.dtype)
+        whole[...] = array
+        return whole.ravel()
+
+    return lambda self, mask: flat(self).compress(flat(mask))
 
 
 @masked_select.derivative("self")
@@ -186,10 +212,11 @@ def repeat_each_by(
     return self.index_select(dim, repeated_positions(repeats.expand(size), output_size=output_size))
 
 
-@composite(
+@fused(
     "repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *,"
     " SymInt? output_size=None) -> Tensor",
     samples=lambda make: [(make(2, 3), 2, 0), (make(2, 3), 2)],
+    expands_for_modes=True,
 )
 def repeat_each(self: Tensor, repeats: int, dim: int | None, output_size: int | None) -> Tensor:
     """Repeat each slice of `dim`, or each element, `repeats` times."""

@@ -151,10 +151,11 @@ composite(
 )(_scatter_by_name)
 
 
-@composite(
+@fused(
     "index_reduce_(Tensor(a!) self, int dim, Tensor index, Tensor source, str reduce, *,"
     " bool include_self=True) -> Tensor(a!)",
     variants="method",
+    constant="index",
     samples=lambda make: [(make(2, 3), 1, sample_index(make, 4), make(2, 4), "amax")],
 )
 def index_reduce_(

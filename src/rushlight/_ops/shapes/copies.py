@@ -10,7 +10,7 @@ import numpy as np
 
 from rushlight._compiler import loops
 from rushlight._core import devices, dtypes
-from rushlight._core.devices import CPU, META, Device, MemoryFormat
+from rushlight._core.devices import CPU, META, Device, MemoryFormat, contiguous_format
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, broadcast_shapes
@@ -130,6 +130,8 @@ for _op in (clone, to_copy):
 )
 def contiguous(self: Tensor, memory_format: MemoryFormat) -> Tensor:
     """Return this tensor if it is laid out in `memory_format`, and otherwise such a copy."""
+    if self._spec.contiguous and memory_format is contiguous_format:
+        return self
     if self._spec.is_contiguous_in(memory_format):
         return self
     if memory_format is devices.preserve_format:

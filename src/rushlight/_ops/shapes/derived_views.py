@@ -8,12 +8,14 @@ from typing import Any
 
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType
-from rushlight._core.overloads import aten
 from rushlight._core.plans import View
 from rushlight._core.spec import Spec, broadcast_shapes, wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, view
-from rushlight._ops.shapes.views import Shape, infer_size
+from rushlight._ops.shapes.remembering import remembered
+from rushlight._ops.shapes.views import Shape, expand, infer_size, permute, transpose, view_as_shape
+
+_common_shape = remembered(broadcast_shapes)
 
 
 def _batch(make: Any) -> list[tuple[Any, ...]]:
@@ -62,17 +64,21 @@ def movedim(self: Tensor, source: int, destination: int) -> Tensor:
 )
 def move_dims(self: Tensor, source: Shape, destination: Shape) -> Tensor:
     """Return a view with each of `source` moved to its `destination`; the rest keep their order."""
+    return permute.code.boxed(self, _moved_order(self._spec.ndim, source, destination))
+
+
+@remembered
+def _moved_order(ndim: int, source: Shape, destination: Shape) -> tuple[int, ...]:
     if len(source) != len(destination):
         raise RuntimeError(
             f"source {list(source)} and destination {list(destination)} should contain the same "
             f"number of dimensions"
         )
-    ndim = self._spec.ndim
     source, destination = wrap_dims(source, ndim), wrap_dims(destination, ndim)
     order = [dim for dim in range(ndim) if dim not in source]
     for place, dim in sorted(zip(destination, source)):
         order.insert(place, dim)
-    return self.permute(order[:ndim])
+    return tuple(order[:ndim])
 
 
 def _swap(self: Tensor, first: int, second: int) -> Tensor:
@@ -97,14 +103,16 @@ def reverse_dims(self: Tensor) -> Tensor:
 @composite("mT(Tensor(a) self) -> Tensor(a)", variants="", samples=_batch)
 def transpose_matrices(self: Tensor) -> Tensor:
     """Return a view with the last two dimensions swapped."""
-    if self.ndim == 1:
+    ndim = self._spec.ndim
+    if ndim == 1:
         raise RuntimeError("only supported on matrices or batches of matrices, got a 1-D tensor")
-    return self.transpose(-2, -1) if self.ndim else self
+    return transpose.code.boxed(self, -2, -1) if ndim else self
 
 
 def _adjoint(self: Tensor) -> Tensor:
     """Return the conjugate transpose of each matrix, as a view."""
-    return transpose_matrices.body(self).conj()
+    transposed = transpose_matrices.body(self)
+    return transposed.conj() if self._spec.dtype.is_complex else transposed
 
 
 composite("adjoint(Tensor(a) self) -> Tensor(a)", samples=_batch)(_adjoint)
@@ -114,7 +122,7 @@ composite("mH(Tensor(a) self) -> Tensor(a)", variants="", samples=_batch)(_adjoi
 @composite("matrix_H(Tensor(a) self) -> Tensor(a)", variants="", samples=lambda m: [(m(2, 3),)])
 def matrix_adjoint(self: Tensor) -> Tensor:
     """Return the conjugate transpose of a matrix, as a view."""
-    if self.ndim not in (0, 2):
+    if self._spec.ndim not in (0, 2):
         raise RuntimeError(f"only supported on matrices, got a {self.ndim}-D tensor; use mH")
     return _adjoint(self)
 
@@ -125,23 +133,27 @@ def matrix_adjoint(self: Tensor) -> Tensor:
 )
 def unflatten(self: Tensor, dim: int, sizes: Shape) -> Tensor:
     """Return a view with one dimension split into several."""
-    shape = self._spec.shape
+    return view_as_shape.code.boxed(self, _unflattened(self._spec.shape, dim, sizes))
+
+
+@remembered
+def _unflattened(shape: Shape, dim: int, sizes: Shape) -> tuple[int, ...]:
     dim = wrap_dim(dim, len(shape))
     if not sizes or not shape:
         raise RuntimeError("sizes must be non-empty, and the tensor must have a dimension")
-    return self.view((*shape[:dim], *infer_size(sizes, shape[dim]), *shape[dim + 1 :]))
+    return (*shape[:dim], *infer_size(sizes, shape[dim]), *shape[dim + 1 :])
 
 
 @composite("ravel(Tensor(a) self) -> Tensor(a)", samples=_batch)
 def ravel(self: Tensor) -> Tensor:
     """Return the elements as a contiguous vector: a view if possible."""
-    return self.contiguous().view(-1)
+    return view_as_shape.code.boxed(self.contiguous(), (-1,))
 
 
 @composite("view_as(Tensor(a) self, Tensor other) -> Tensor(a)", variants="method", samples=_pair)
 def view_as(self: Tensor, other: Tensor) -> Tensor:
     """Return a view in the shape of `other`."""
-    return self.view(other._spec.shape)
+    return view_as_shape.code.boxed(self, other._spec.shape)
 
 
 @composite(
@@ -155,7 +167,7 @@ def reshape_as(self: Tensor, other: Tensor) -> Tensor:
 @composite("expand_as(Tensor(a) self, Tensor other) -> Tensor(a)", variants="method", samples=_pair)
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     """Return a view expanded to the shape of `other`."""
-    return self.expand(other._spec.shape)
+    return expand.code.boxed(self, other._spec.shape, False)
 
 
 @composite(
@@ -186,7 +198,7 @@ def unsafe_view(self: Tensor, size: Shape) -> Tensor:
 )
 def broadcast_to(self: Tensor, size: Shape) -> Tensor:
     """Return a view expanded to `size`."""
-    return self.expand(size)
+    return expand.code.boxed(self, size, False)
 
 
 @composite(
@@ -196,13 +208,14 @@ def broadcast_to(self: Tensor, size: Shape) -> Tensor:
 )
 def broadcast_tensors(tensors: Sequence[Tensor]) -> list[Tensor]:
     """Return views of the tensors, expanded to their common shape."""
-    shape = broadcast_shapes(*[tensor._spec.shape for tensor in tensors])
-    return [x if x._spec.shape == shape else x.expand(shape) for x in tensors]
+    shape = _common_shape(*[tensor._spec.shape for tensor in tensors])
+    return [x if x._spec.shape == shape else expand.code.boxed(x, shape, False) for x in tensors]
 
 
-def _declare_at_least(ndim: int, padded: Callable[[Shape], Shape]) -> None:
+def _declare_at_least(ndim: int, padded: Callable[[Shape], Shape]) -> Callable[[Tensor], Tensor]:
     def one(self: Tensor) -> Tensor:
-        return self if self.ndim >= ndim else self.view(padded(self._spec.shape))
+        spec = self._spec
+        return self if spec.ndim >= ndim else view_as_shape.code.boxed(self, padded(spec.shape))
 
     def each(tensors: Sequence[Tensor]) -> list[Tensor]:
         return [one(tensor) for tensor in tensors]
@@ -213,11 +226,14 @@ def _declare_at_least(ndim: int, padded: Callable[[Shape], Shape]) -> None:
     composite(f"{name}(Tensor self) -> Tensor", samples=lambda m: [(m(),), (m(2),)], **options)(one)
     schema = f"{name}.Sequence(Tensor[] tensors) -> Tensor[]"
     composite(schema, samples=lambda make: [([make(), make(2, 3)],)], **options)(each)
+    return one
 
 
-_declare_at_least(1, lambda shape: (1,))
-_declare_at_least(2, lambda shape: (1, math.prod(shape)))
-_declare_at_least(3, lambda shape: (*shape, 1) if len(shape) == 2 else (1, math.prod(shape), 1))
+as_vector = _declare_at_least(1, lambda shape: (1,))
+as_matrix = _declare_at_least(2, lambda shape: (1, math.prod(shape)))
+as_volume = _declare_at_least(
+    3, lambda shape: (*shape, 1) if len(shape) == 2 else (1, math.prod(shape), 1)
+)
 
 
 @composite(
@@ -237,20 +253,32 @@ def meshgrid(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
 )
 def meshgrid_with_indexing(tensors: Sequence[Tensor], indexing: str) -> Sequence[Tensor]:
     """Return each vector expanded over their grid. "xy" swaps its first two dimensions."""
+    lines, shape = _grid(indexing, *[tensor._spec for tensor in tensors])
+    views = [view_as_shape.code.boxed(tensor, line) for tensor, line in zip(tensors, lines)]
+    return [expand.code.boxed(each, shape, False) for each in views]
+
+
+@remembered
+def _grid(indexing: str, *vectors: Spec) -> tuple[list[Shape], Shape]:
+    """Return the shape that lays each vector along its dimension, and the shape of the grid."""
     if indexing not in ("ij", "xy"):
         raise RuntimeError(f'indexing must be one of "xy" or "ij", but received: {indexing}')
-    if not tensors or any(x.ndim > 1 or x.dtype is not tensors[0].dtype for x in tensors):
+    if not vectors or any(x.ndim > 1 or x.dtype is not vectors[0].dtype for x in vectors):
         raise RuntimeError(
-            f"expects a non-empty list of 0D or 1D tensors of the same dtype, "
-            f"got {[tensor._spec for tensor in tensors]}"
+            f"expects a non-empty list of 0D or 1D tensors of the same dtype, got {list(vectors)}"
         )
-    dims = list(range(len(tensors)))
+    dims = list(range(len(vectors)))
     if indexing == "xy":
         dims[:2] = dims[:2][::-1]
-    return aten.broadcast_tensors([on_dim(x, dim, len(dims)) for x, dim in zip(tensors, dims)])
+    lines = [_line(vector.numel, dim, len(dims)) for vector, dim in zip(vectors, dims)]
+    return lines, broadcast_shapes(*lines)
+
+
+def _line(length: int, dim: int, ndim: int) -> Shape:
+    return tuple([length if at == dim else 1 for at in range(ndim)])
 
 
 def on_dim(vector: Tensor, dim: int, ndim: int) -> Tensor:
     """Return a view of `vector` that runs along `dim` of `ndim` dimensions."""
-    shape = tuple([vector._spec.numel if at == dim else 1 for at in range(ndim)])
+    shape = _line(vector._spec.numel, dim, ndim)
     return vector if vector._spec.shape == shape else vector.view(shape)

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.plans import View
 from rushlight._core.spec import Spec, wrap_dims
 from rushlight._core.tensor import Tensor
 from rushlight._ops.creation.factories import LONG_OPTIONS, new_spec
-from rushlight._ops.declare import composite, fused, primitive, view
+from rushlight._ops.declare import composite, fused, view
+from rushlight._ops.shapes.remembering import remembered
 
 
 @view(
@@ -66,10 +65,18 @@ def _diagonal_again(grad: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
 )
 def diag_embed(self: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     """Return matrices in `dim1` and `dim2` that have the last dimension on a diagonal."""
-    shape, side = list(self.shape[:-1]), self.size(-1) + abs(offset)
-    for dim in sorted(wrap_dims((dim1, dim2), self.ndim + 1)):
-        shape.insert(dim, side)
-    return diagonal_backward(self, shape, offset, dim1, dim2)
+    shape = _embedded(self._spec.shape, offset, dim1, dim2)
+    return diagonal_backward.code.boxed(self, shape, offset, dim1, dim2)
+
+
+@remembered
+def _embedded(vectors: Sequence[int], offset: int, dim1: int, dim2: int) -> tuple[int, ...]:
+    if not vectors:
+        raise IndexError("expects a tensor with at least one dimension")
+    shape = list(vectors[:-1])
+    for dim in sorted(wrap_dims((dim1, dim2), len(vectors) + 1)):
+        shape.insert(dim, vectors[-1] + abs(offset))
+    return tuple(shape)
 
 
 @composite(
@@ -111,7 +118,7 @@ def fill_diagonal_(self: Tensor, fill_value: Any, wrap: bool) -> Tensor:
     return self
 
 
-@composite("block_diag(Tensor[] tensors) -> Tensor", samples=lambda m: [([m(2, 3), m(2), m()],)])
+@fused("block_diag(Tensor[] tensors) -> Tensor", samples=lambda m: [([m(2, 3), m(2), m()],)])
 def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     """Return a matrix with the given ones along its diagonal."""
     if any(tensor.ndim > 2 for tensor in tensors):
@@ -127,7 +134,28 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     return aten.cat(rows)
 
 
-def _declare_triangle(name: str, side: str, keeps: Any, indices_of: Any) -> None:
+def _triangle_places(height: int, width: int, offset: int, lower: bool, device: Any) -> Tensor:
+    def steps(count: int) -> int:
+        return max(count, 0) * (count + 1) // 2
+
+    # Row `i` has `i + edge` elements, as far as they exist, to the left of the boundary.
+    edge = max(-height, min(offset + lower, width))
+    left = sum(
+        sign * (steps(start + height - 1) - steps(start - 1))
+        for sign, start in ((1, edge), (-1, edge - width))
+    )
+    total = left if lower else height * width - left
+    if not total:
+        return aten.empty(2, 0, dtype=dtypes.int64, device=device)
+    lengths = aten.arange(edge, edge + height, device=device).clamp(0, width)
+    ends = (lengths if lower else width - lengths).cumsum(0)
+    rows = aten._put(ends.new_zeros(total + 1, 1), (ends,), ends.new_ones(()), "add")
+    rows = rows.view(-1)[:total].cumsum(0)
+    origins = (ends - (lengths if lower else width)).unsqueeze(1)
+    return aten.stack([rows, aten.arange(total, device=device) - aten._take(origins, (rows,))])
+
+
+def _declare_triangle(name: str, side: str, keeps: Any) -> None:
     def triangle(self: Tensor, diagonal: int) -> Tensor:
         if self.ndim < 2:
             raise RuntimeError("input tensor must have at least 2 dimensions")
@@ -136,15 +164,14 @@ def _declare_triangle(name: str, side: str, keeps: Any, indices_of: Any) -> None
         kept = keeps(columns, (rows + diagonal).unsqueeze(1))
         return aten.where(kept, self, False).contiguous()
 
-    def count(row: int, col: int, offset: int, dtype: Any, *options: Any) -> Spec:
+    def places(row: int, col: int, offset: int, dtype: Any, *options: Any) -> Tensor:
         if min(row, col) < 0:
             raise RuntimeError(f"row and col must be non-negative, got {row} and {col}")
-        lower = side == "below"
-        below = int(np.clip(np.arange(row) + (offset + lower), 0, col).sum())
-        return new_spec((2, below if lower else row * col - below), dtype or dtypes.int64, *options)
+        spec = new_spec((row,), dtype or dtypes.int64, *options)
+        return _triangle_places(row, col, offset, side == "below", spec.device).to(spec.dtype)
 
     triangle.__doc__ = f"Return each matrix with only what is on and {side} a diagonal kept."
-    count.__doc__ = f"Return the rows and columns of what is on and {side} a matrix's diagonal."
+    places.__doc__ = f"Return the rows and columns of what is on and {side} a matrix's diagonal."
     op = fused(
         f"{name}(Tensor self, SymInt diagonal=0) -> Tensor",
         in_place=True,
@@ -152,9 +179,8 @@ def _declare_triangle(name: str, side: str, keeps: Any, indices_of: Any) -> None
     )(triangle)
     op.derivative("self")(lambda grad, diagonal: op(grad, diagonal))
     schema = f"{name}_indices(int row, int col, int offset=0, *, {LONG_OPTIONS}) -> Tensor"
-    indices = primitive(schema, samples=lambda make: [(3, 4), (4, 3, -1)])(count)
-    indices.kernel(lambda row, col, offset, *_: np.stack(indices_of(row, offset, col)))
+    fused(schema, samples=lambda make: [(3, 4), (4, 3, -1)])(places)
 
 
-_declare_triangle("tril", "below", lambda column, edge: column <= edge, np.tril_indices)
-_declare_triangle("triu", "above", lambda column, edge: column >= edge, np.triu_indices)
+_declare_triangle("tril", "below", lambda column, edge: column <= edge)
+_declare_triangle("triu", "above", lambda column, edge: column >= edge)

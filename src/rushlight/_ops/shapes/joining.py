@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,10 @@ from rushlight._core.storage import allocate
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.shapes.copies import is_bare
+from rushlight._ops.shapes.derived_views import as_matrix, as_vector, as_volume
 from rushlight._ops.shapes.views import unsqueeze
+
+_array_of = operator.attrgetter("_array")
 
 
 def _is_ignored(spec: Spec) -> bool:
@@ -82,9 +86,8 @@ def _concatenating(op: Operator, result: Spec, specs: Sequence[Spec], dim: int, 
         return functools.partial(decompose, op)
 
     def plan(tensors: Sequence[Tensor], _: int) -> Tensor:
-        array = allocate(result)
-        np.concatenate([tensor._array[key] for tensor in tensors], dim, array)
-        return wrap(array, result)
+        arrays = list(map(_array_of, tensors)) if key is ... else [x._array[key] for x in tensors]
+        return wrap(np.concatenate(arrays, dim, allocate(result)), result)
 
     return plan
 
@@ -138,35 +141,39 @@ def _pieces(make: Any) -> list[tuple[Any, ...]]:
     return [([make(2, 3), make(2, 3)],), ([make(2), make(2)],)]
 
 
-def _not_empty(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+def _each(shaped: Callable[[Tensor], Tensor], tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
     if not tensors:
         raise RuntimeError("expects a non-empty TensorList")
-    return tensors
+    return tuple(map(shaped, tensors))
 
 
 @composite("hstack(Tensor[] tensors) -> Tensor", samples=_pieces)
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join vectors end to end, or anything else along its second dimension."""
-    pieces = aten.atleast_1d(_not_empty(tensors))
-    return cat(pieces, 0 if pieces[0].ndim == 1 else 1)
+    pieces = _each(as_vector, tensors)
+    return cat.code.boxed(pieces, 0 if pieces[0]._spec.ndim == 1 else 1)
 
 
 @composite("vstack(Tensor[] tensors) -> Tensor", aliases="row_stack", samples=_pieces)
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their first dimension. A vector counts as a row."""
-    return cat(aten.atleast_2d(_not_empty(tensors)), 0)
+    return cat.code.boxed(_each(as_matrix, tensors), 0)
 
 
 @composite("dstack(Tensor[] tensors) -> Tensor", samples=_pieces)
 def dstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their third dimension, which they are given if they lack it."""
-    return cat(aten.atleast_3d(_not_empty(tensors)), 2)
+    return cat.code.boxed(_each(as_volume, tensors), 2)
 
 
 @composite("column_stack(Tensor[] tensors) -> Tensor", samples=_pieces)
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their second dimension. A vector counts as a column."""
-    return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in _not_empty(tensors)], 1)
+    return cat.code.boxed(_each(_as_column, tensors), 1)
+
+
+def _as_column(self: Tensor) -> Tensor:
+    return self if self._spec.ndim > 1 else self.view(self._spec.numel, 1)
 
 
 @composite(

@@ -45,9 +45,7 @@ def _lower_flip(result: loops.Operand, self: loops.Operand, dims: Ints) -> Any:
     access = self.at([0 if dim in dims else stride for dim, stride in enumerate(strides)])
     access = access._replace(lookups=tuple((shape[dim], strides[dim]) for dim in dims))
     places = [
-        loops.apply(
-            "sub", shape[dim] - 1, loops.position([int(at == dim) for at in range(len(shape))])
-        )
+        loops.apply("sub", -1, loops.position([int(at == dim) for at in range(len(shape))]))
         for dim in dims
     ]
     return [loops.assign(result, loops.load(access, *places))]

@@ -12,7 +12,7 @@ from rushlight._ops.declare import composite, fused
 
 
 def _replace(part: Tensor, src: Tensor) -> None:
-    if part.shape != src.shape:
+    if part._spec.shape != src._spec.shape:
         raise RuntimeError(
             f"expected src to have a size equal to the slice of self, {list(part.shape)}, "
             f"but got {list(src.shape)}"
@@ -55,8 +55,12 @@ def as_strided_scatter(
         self = self.contiguous()
     spec, own = self._spec, 0 if offset is None else self.storage_offset()
     self.as_strided(size, stride, offset)  # Refuses a view that leaves the storage.
-    memory = self.new_zeros(max(own + spec.span, (offset or 0) + spec.viewed(size, stride).span))
-    result = memory.as_strided(spec.shape, spec.strides, own).copy_(self)
+    reach = (offset or 0) + 1 + sum([(n - 1) * step for n, step in zip(size, stride) if n])
+    if spec.dense and not own and reach <= spec.numel:
+        result = memory = self.clone()
+    else:
+        memory = self.new_zeros(max(own + spec.span, reach))
+        result = memory.as_strided(spec.shape, spec.strides, own).copy_(self)
     _replace(memory.as_strided(size, stride, offset or 0), src)
     return result
 

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 
 from rushlight._core import dtypes
+from rushlight._core.spec import wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite
 from rushlight._ops.shapes.slices import slice_of, split_with_sizes
@@ -14,9 +15,10 @@ Pieces = Sequence[Tensor]
 
 
 def _length(self: Tensor, dim: int) -> int:
-    if not self._spec.ndim:
+    shape = self._spec.shape
+    if not shape:
         raise RuntimeError("expects at least a 1-dimensional tensor")
-    return self.size(dim)
+    return shape[wrap_dim(dim, len(shape))]
 
 
 @composite(
@@ -25,12 +27,14 @@ def _length(self: Tensor, dim: int) -> int:
 )
 def split(self: Tensor, split_size: int, dim: int) -> Pieces:
     """Return consecutive views of `split_size` positions of `dim`; the last may be shorter."""
-    length = _length(self, dim)
+    return split_with_sizes.code.boxed(self, _sizes(_length(self, dim), split_size), dim)
+
+
+def _sizes(length: int, split_size: int) -> tuple[int, ...]:
     if split_size < (1 if length else 0):
         raise RuntimeError(f"split_size {split_size} cannot split a dimension of size {length}")
     whole, left = divmod(length, split_size or 1)
-    sizes = (split_size,) * whole + (left,) * (left > 0 or not whole)
-    return split_with_sizes.code.boxed(self, sizes, dim)
+    return (split_size,) * whole + (left,) * (left > 0 or not whole)
 
 
 @composite(
@@ -51,9 +55,8 @@ def chunk(self: Tensor, chunks: int, dim: int) -> Pieces:
     length = _length(self, dim)
     if chunks <= 0:
         raise RuntimeError(f"expects `chunks` to be greater than 0, got: {chunks}")
-    if not length:
-        return split_with_sizes(self, (0,) * chunks, dim)
-    return split.body(self, -(-length // chunks), dim)
+    sizes = _sizes(length, -(-length // chunks)) if length else (0,) * chunks
+    return split_with_sizes.code.boxed(self, sizes, dim)
 
 
 for _op in (split, chunk, split_with_sizes):
@@ -82,7 +85,7 @@ def split_evenly(self: Tensor, sections: int, dim: int) -> Pieces:
 def split_at(self: Tensor, indices: Sequence[int], dim: int) -> Pieces:
     """Return the views before, between and after `indices`."""
     bounds = itertools.pairwise([0, *indices, _length(self, dim)])
-    return [slice_of(self, dim, start, end) for start, end in bounds]
+    return [slice_of.code.boxed(self, dim, start, end, 1) for start, end in bounds]
 
 
 @composite(
@@ -99,9 +102,10 @@ def split_by_tensor(self: Tensor, places: Tensor, dim: int) -> Pieces:
 
 def _declare_split(name: str, dim: int, least_ndim: int) -> None:
     def split_along(self: Tensor, places: int | Sequence[int]) -> Pieces:
-        if self.ndim < least_ndim:
-            raise RuntimeError(f"requires at least {least_ndim} dimensions, got {self.ndim}")
-        along = min(dim, self.ndim - 1)
+        ndim = self._spec.ndim
+        if ndim < least_ndim:
+            raise RuntimeError(f"requires at least {least_ndim} dimensions, got {ndim}")
+        along = dim if dim < ndim else 0
         if not isinstance(places, int):
             return split_at.body(self, places, along)
         if not places or self.shape[along] % places:
