@@ -21,9 +21,9 @@ CASES = {
     "t.dstack([x, x + 1])": "np.dstack([x, x + 1])",
     "t.stack(t.meshgrid(i, i[:3], indexing='xy'))": "np.stack(np.meshgrid(i, i[:3]))",
     **{
-        f"t.{name}({rows}, {columns}, {offset})": f"np.stack(np.{name}({rows}, {offset}, {columns}))"
+        f"t.{name}({n}, {m}, {offset})": f"np.stack(np.{name}({n}, {offset}, {m}))"
         for name in ("tril_indices", "triu_indices")
-        for rows, columns, offset in [(5, 9, 2), (9, 4, -3), (4, 4, 7), (4, 4, -7), (0, 3, 0)]
+        for n, m, offset in [(5, 9, 2), (9, 4, -3), (4, 4, 7), (4, 4, -7), (0, 3, 0)]
     },
 }
 

@@ -52,6 +52,11 @@ def _bits_kernel(result: Spec, size: Shape, wide: bool, *_: Any) -> Any:
     return lambda size, wide, generator, _: draw(generator or default_generator)
 
 
+def draw_doubles(generator: Generator, size: Any) -> np.ndarray:
+    """Return float64 uniforms in [0, 1), for kernels."""
+    return (generator.double_words(math.prod(size)).reshape(size) & (2**53 - 1)) * 2.0**-53
+
+
 @primitive(
     f"_paired_normals(SymInt[] size, {GENERATOR}, Device? device=None) -> Tensor",
     variants="",
@@ -78,8 +83,7 @@ def _draw_normals(count: int, generator: Generator) -> np.ndarray:
     with generator.lock:
         spare = generator.spare_normal
         kept = spare[1 : 1 + int(spare[0])]
-        words = generator.double_words((count - kept.size + 1) // 2 * 2)
-        pairs = (words.reshape(-1, 2) & (2**53 - 1)) * 2.0**-53
+        pairs = draw_doubles(generator, ((count - kept.size + 1) // 2, 2))
         radius, angle = np.sqrt(-2 * np.log1p(-pairs[:, 1])), 2 * np.pi * pairs[:, 0]
         pairs[:, 0], pairs[:, 1] = radius * np.cos(angle), radius * np.sin(angle)
         values = np.concatenate([kept, pairs.ravel()])
