@@ -57,12 +57,20 @@ def _scale_and_square(A: np.ndarray) -> np.ndarray:
     return np.where(finite, result, np.nan)
 
 
-@matrix_exp.derivative("self")
-def _matrix_exp_gradient(grad: Tensor, self: Tensor) -> Tensor:
+@composite(
+    "matrix_exp_backward(Tensor self, Tensor grad) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3, 3, low=-1, high=1), make(3, 3))],
+)
+def matrix_exp_backward(self: Tensor, grad: Tensor) -> Tensor:
+    """Return the gradient of `matrix_exp`'s input."""
     # The exponential of [[X, G], [0, X]] holds the derivative at X in direction G.
     X, size = adjoint(self), self.shape[-1]
     block = aten.cat([aten.cat([X, grad], -1), aten.cat([aten.zeros_like(X), X], -1)], -2)
     return matrix_exp(block)[..., :size, size:]
+
+
+matrix_exp.derivative("self")(lambda grad, self: matrix_exp_backward(self, grad))
 
 
 @composite("matrix_exp(Tensor self) -> Tensor", samples=matrix_exp.samples)

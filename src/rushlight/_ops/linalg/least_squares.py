@@ -46,6 +46,7 @@ def _tall_systems(make: Any) -> list[Any]:
 def least_squares(A: Spec, B: Spec, rcond: float, with_values: bool) -> tuple[Spec, Spec, Spec]:
     """Return the shortest `X` that brings `A @ X` nearest to `B`, the rank and singular values."""
     check_lapack(A)
+    check_same_dtype(A, B)
     batch = A.new((*broadcast_shapes(A.shape[:-2], B.shape[:-2]), 0, 0))
     values = vectors(batch, min(A.shape[-2:]) * with_values, A.dtype.to_real())
     return matrices(batch, (A.shape[-1], B.shape[-1])), scalars(batch, dtypes.int64), values

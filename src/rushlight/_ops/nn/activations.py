@@ -16,6 +16,7 @@ from rushlight._core.spec import Spec, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._ops.creation.draws import GENERATOR, SEEDED, draw_doubles
 from rushlight._ops.declare import Declare, composite, fused, primitive
+from rushlight._ops.nn.windows import check_dtype
 from rushlight._ops.pointwise.family import REAL, pointwise
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -118,7 +119,27 @@ def prelu(self: Tensor, weight: Tensor) -> Tensor:
     if weight.dtype is not self.dtype or not self.is_floating_point():
         raise RuntimeError(f"expected one floating dtype, got {self.dtype} and {weight.dtype}")
     slope = weight.reshape((-1, *[1] * (self.ndim - 2)) if self.ndim else ())
-    return aten.where(self > 0, self, self * slope)
+    return sloped(self, slope)
+
+
+@_activation("_prelu_kernel(Tensor self, Tensor weight) -> Tensor", in_place=False)
+def sloped(self: Tensor, weight: Tensor) -> Tensor:
+    """Return each element, times `weight` if it is negative."""
+    return aten.where(self > 0, self, self * weight)
+
+
+@fused(
+    "_prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)",
+    variants="",
+    samples=lambda make: [(make(3, 4), make(3, 4), make(4))],
+)
+def sloped_backward(grad_output: Tensor, self: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the gradients of `_prelu_kernel`'s input and, element by element, of its weight."""
+    of_self = aten.where(self > 0, grad_output, grad_output * weight)
+    return of_self, aten.where(self > 0, 0, grad_output * self)
+
+
+sloped.derivative("self", "weight")(lambda grad, self, weight: sloped_backward(grad, self, weight))
 
 
 @composite(
@@ -208,7 +229,13 @@ def hardsigmoid(self: Tensor) -> Tensor:
     return (self + 3).clamp(0, 6) / 6
 
 
-hardsigmoid.derivative("self")(lambda grad, self: hardtanh_backward(grad / 6, self, -3, 3))
+@_gradient("hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor")
+def hardsigmoid_backward(grad_output: Tensor, self: Tensor) -> Tensor:
+    """Return the gradient of `hardsigmoid`'s input."""
+    return hardtanh_backward(grad_output / 6, self, -3, 3)
+
+
+hardsigmoid.derivative("self")(lambda grad, self: hardsigmoid_backward(grad, self))
 
 
 @_activation("hardswish(Tensor self) -> Tensor")
@@ -244,8 +271,15 @@ def softshrink(self: Tensor, lambd: Any) -> Tensor:
     return aten.where(self > lambd, self - lambd, aten.where(self < -lambd, self + lambd, self * 0))
 
 
-for _op in (hardshrink, softshrink):
-    _op.derivative("self")(lambda grad, self, lambd: aten.where(self.abs() <= lambd, 0, grad))
+def _shrink_backward(grad_output: Tensor, self: Tensor, lambd: Any) -> Tensor:
+    """Return the gradient where the magnitude of `self` is above `lambd`, and 0 elsewhere."""
+    return aten.where(self.abs() <= lambd, 0, grad_output)
+
+
+for _op, _name in ((hardshrink, "grad_out"), (softshrink, "grad_output")):
+    _schema = f"{_op.name}_backward(Tensor {_name}, Tensor self, Scalar lambd) -> Tensor"
+    _gradient(_schema, 0.5)(_shrink_backward)
+    _op.derivative("self")(lambda grad, self, lambd: aten.softshrink_backward(grad, self, lambd))
 
 
 @_activation(
@@ -397,7 +431,21 @@ def log_sigmoid(self: Tensor) -> Tensor:
     return aten.where(negative, self, 0) - aten.where(negative, self, -self).exp().log1p()
 
 
-log_sigmoid.derivative("self")(lambda grad, self: grad * (-self).sigmoid())
+@_gradient("_log_sigmoid_gradient(Tensor grad, Tensor self) -> Tensor")
+def log_sigmoid_gradient(grad: Tensor, self: Tensor) -> Tensor:
+    """Return the gradient of `log_sigmoid`'s input."""
+    return grad * (-self).sigmoid()
+
+
+log_sigmoid.derivative("self")(lambda grad, self: log_sigmoid_gradient(grad, self))
+
+
+def _halves(self: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    if not self.ndim or self.shape[wrap_dim(dim, self.ndim)] % 2:
+        raise RuntimeError(f"Halving dimension must be even, got {dim} of {list(self.shape)}")
+    check_dtype(self)
+    half = self.shape[dim] // 2
+    return self.narrow(dim, 0, half), self.narrow(dim, half, half)
 
 
 @fused(
@@ -407,7 +455,20 @@ log_sigmoid.derivative("self")(lambda grad, self: grad * (-self).sigmoid())
 )
 def glu(self: Tensor, dim: int) -> Tensor:
     """Return the first half along `dim`, times the sigmoid of the second."""
-    if not self.ndim or self.shape[wrap_dim(dim, self.ndim)] % 2:
-        raise RuntimeError(f"Halving dimension must be even, got {dim} of {list(self.shape)}")
-    half = self.shape[dim] // 2
-    return self.narrow(dim, 0, half) * self.narrow(dim, half, half).sigmoid()
+    values, gate = _halves(self, dim)
+    return values * gate.sigmoid()
+
+
+@fused(
+    "glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(3, 2), make(3, 4), 1)],
+)
+def glu_backward(grad_output: Tensor, self: Tensor, dim: int) -> Tensor:
+    """Return the gradient of `glu`'s input."""
+    values, gate = _halves(self, dim)
+    gate = gate.sigmoid()
+    return aten.cat([grad_output * gate, aten.sigmoid_backward(grad_output * values, gate)], dim)
+
+
+glu.derivative("self")(lambda grad, self, dim: glu_backward(grad, self, dim))

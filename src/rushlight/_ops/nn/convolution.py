@@ -67,14 +67,14 @@ def _transposed_sizes(window: Window, positions: Ints, output_padding: Ints) -> 
     return sizes
 
 
-_GEOMETRY = (
+GEOMETRY = (
     "SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed,"
     " SymInt[] output_padding, SymInt groups"
 )
 
 
 @fused(
-    f"convolution(Tensor input, Tensor weight, Tensor? bias, {_GEOMETRY}) -> Tensor",
+    f"convolution(Tensor input, Tensor weight, Tensor? bias, {GEOMETRY}) -> Tensor",
     autocast="lower",
     samples=lambda make: [
         (make(2, 4, 7, 6), make(4, 2, 3, 2), make(4), [1, 1], [1, 0], [1, 2], False, [0, 0], 2),
@@ -129,7 +129,7 @@ def _convolution_gradients(
 
 @fused(
     "convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes,"
-    f" {_GEOMETRY}, bool[3] output_mask) -> (Tensor, Tensor, Tensor)",
+    f" {GEOMETRY}, bool[3] output_mask) -> (Tensor, Tensor, Tensor)",
     variants="",
     samples=lambda make: [
         (make(2, 4, 3), make(2, 2, 6), make(4, 2, 3), [4], [2], [1], [1], False, [0], 1, [True] * 3)

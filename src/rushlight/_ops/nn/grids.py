@@ -109,6 +109,8 @@ def _tap_samples(make: Any) -> tuple[Tensor, ...]:
 )
 def weigh_taps(planes: Tensor, index: Tensor, weight: Tensor) -> Tensor:
     """Return `[batch, channels, samples]` from flat planes and the results of `_grid_taps`."""
+    check_dtype(planes)
+    check_dtype(weight)
     by_pixel = _by_pixel(planes)
     planes, index, weight = _arranged(by_pixel, planes, index, weight)
     total = (_looked_up(planes, index, by_pixel) * weight).sum(0)

@@ -148,7 +148,8 @@ def max_pool_backward(grad_output: Tensor, self: Tensor, *geometry: Ints) -> Ten
     window = Window(*geometry)
     rank = window.rank
     sizes, positions = self.shape[-rank:], grad_output.shape[-rank:]
-    if window.taps > MAX_CHAINED_TAPS:
+    overlaps = any(span > step for span, step in zip(window.spans, window.stride))
+    if window.taps > MAX_CHAINED_TAPS or overlaps:
         _, indices = _pool_with_indices(self, window, positions)
         return laid_out_like(unpool.body(grad_output, indices, sizes, True), self._spec)
     if any(window.padding):

@@ -7,7 +7,6 @@ from typing import Any
 from rushlight._core import dtypes
 from rushlight._core.devices import Device
 from rushlight._core.overloads import aten
-from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.resampling import resample
@@ -152,22 +151,42 @@ def average(
     return laid_out_like(means.to(self.dtype), self._spec)
 
 
-@average.derivative("self")
-def _average_gradient(
+@fused(
+    "_avg_pool_backward(Tensor grad, SymInt[] size, int[] kernel_size, int[] stride,"
+    " int[] padding, bool count_include_pad, int? divisor) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(2, 4), [6], [3], [2], [1], False, None)],
+)
+def average_backward(
     grad: Tensor,
-    self_spec: Spec,
+    sizes: Ints,
     kernel_size: Ints,
     stride: Ints,
     padding: Ints,
     count_include_pad: bool,
     divisor: int | None,
 ) -> Tensor:
+    """Return the gradient of `_avg_pool`'s input, whose planes have the given size."""
     rank = len(stride)
-    window = Window(kernel_size, stride, padding, (1,) * rank)
-    sizes, positions = self_spec.shape[-rank:], grad.shape[-rank:]
+    window, positions = Window(kernel_size, stride, padding, (1,) * rank), grad.shape[-rank:]
     shares = grad / (divisor or _counts(window, sizes, positions, count_include_pad, grad.device))
     windows = for_each_tap(shares, rank).expand(*grad.shape[:-rank], *kernel_size, *positions)
     return overlap_add(windows, sizes, *window[1:])
+
+
+average.derivative("self")(
+    lambda grad, self_spec, kernel_size, stride, padding, count_include_pad, divisor: (
+        average_backward(
+            grad,
+            self_spec.shape[-len(stride) :],
+            kernel_size,
+            stride,
+            padding,
+            count_include_pad,
+            divisor,
+        )
+    )
+)
 
 
 for _rank in (1, 2, 3):

@@ -246,6 +246,13 @@ def _declare(name: str, rank: int, mode: str) -> None:
     suffixes = ["_d", "_h", "_w"][-rank:] if rank > 1 else [""]
     factors = "".join(f", float? scales{suffix}=None" for suffix in suffixes)
 
+    def options(input_size: Ints, output_size: Ints, rest: Sequence[Any]) -> tuple[Any, ...]:
+        scales = tuple([scale or 0.0 for scale in rest[-rank:]])
+        if (mode, rank) == ("nearest", 2) and sum(output_size) <= SMALL_IMAGE:
+            given = zip(input_size[2:], output_size, scales)
+            scales = tuple([0.0 if new in (old, 2 * old) else scale for old, new, scale in given])
+        return mode, has_corners and rest[0], scales
+
     @composite(
         f"{name}(Tensor self, SymInt[{rank}] output_size{corners}{factors}) -> Tensor",
         variants="",
@@ -260,11 +267,25 @@ def _declare(name: str, rank: int, mode: str) -> None:
             )
         check_planes(self, rank)
         check_dtype(self, *[dtypes.uint8] * (rank == 2 or not has_corners))
-        scales = tuple([scale or 0.0 for scale in rest[-rank:]])
-        if (mode, rank) == ("nearest", 2) and sum(output_size) <= SMALL_IMAGE:
-            given = zip(self.shape[2:], output_size, scales)
-            scales = tuple([0.0 if new in (old, 2 * old) else scale for old, new, scale in given])
-        return resample.code.boxed(self, output_size, mode, has_corners and rest[0], scales, False)
+        return resample.code.boxed(
+            self, output_size, *options(self.shape, output_size, rest), False
+        )
+
+    @composite(
+        f"{name}_backward(Tensor grad_output, SymInt[{rank}] output_size,"
+        f" SymInt[{rank + 2}] input_size{corners}{factors}) -> Tensor",
+        variants="",
+        samples=lambda make: [(make(1, 2, *[4] * rank), [4] * rank, [1, 2, *[3] * rank], *sample)],
+    )
+    def backward(grad_output: Tensor, output_size: Ints, input_size: Ints, *rest: Any) -> Tensor:
+        """Return the gradient of a resizing's input."""
+        check_dtype(grad_output)
+        if len(input_size) != rank + 2 or grad_output.shape != (*input_size[:2], *output_size):
+            raise RuntimeError(
+                f"Expected grad_output to have the shape of the output, for sizes {list(input_size)}"
+                f" and {list(output_size)}, got {list(grad_output.shape)}"
+            )
+        return resample(grad_output, input_size[2:], *options(input_size, output_size, rest), True)
 
     @composite(
         f"{name}.vec(Tensor input, SymInt[]? output_size{corners}, float[]? scale_factors)"
@@ -274,11 +295,11 @@ def _declare(name: str, rank: int, mode: str) -> None:
     )
     def to_size_or_scale(input: Tensor, output_size: Ints | None, *rest: Any) -> Tensor:
         """Resize each channel of a batch, to a size or by factors."""
-        *options, scales = rest
+        *flags, scales = rest
         if (output_size is None) == (scales is None) or len(output_size or scales or ()) != rank:
             raise RuntimeError(f"expected {rank} of exactly one of output_size and scale_factors")
         output_size = output_size or tuple(scaled_sizes(input.shape[2:], scales))
-        return to_size.body(input, output_size, *options, *(scales or [None] * rank))
+        return to_size.body(input, output_size, *flags, *(scales or [None] * rank))
 
 
 # The operator for each of `interpolate`'s modes, by number of dimensions and antialiasing.

@@ -217,3 +217,18 @@ def trace(self: Tensor) -> Tensor:
     if self.ndim != 2:
         raise RuntimeError(f"expected a matrix, but got a tensor with {self.ndim} dimensions")
     return self.diagonal().sum()
+
+
+@composite(
+    "trace_backward(Tensor grad, SymInt[] sizes) -> Tensor",
+    variants="",
+    samples=lambda make: [(make(), [3, 4])],
+)
+def trace_backward(grad: Tensor, sizes: Any) -> Tensor:
+    """Return the gradient of `trace`'s input."""
+    if len(sizes) != 2:
+        raise RuntimeError(f"expected the sizes of a matrix, got {list(sizes)}")
+    return aten.diagonal_backward(grad.expand(min(sizes)), sizes, 0, 0, 1)
+
+
+trace.derivative("self")(lambda grad, self_spec: trace_backward(grad, self_spec.shape))
