@@ -46,7 +46,7 @@ def train(model, wrap_model=None, wrap_step=None):
 def test_a_training_step_with_a_schedule_is_one_program():
     compiled = Compiled(fullgraph=True)
     assert_close(train(small_model(), wrap_step=compiled.wrap), train(small_model()))
-    assert (compiled.tree.programs, compiled.tree.native_runs) == (1, 5)
+    assert (compiled.tree.programs, compiled.tree.native_runs) == (1, 7)
 
 
 def test_a_compiled_model_trains_with_the_rest_outside():

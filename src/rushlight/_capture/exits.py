@@ -17,6 +17,7 @@ from rushlight._core.state import local
 
 _MAX_LIVE_SETS = 16
 _MAX_RANGES = 8
+_FAMILIAR_SHARE = 0.75
 
 
 def _reference_counts(tensors: Sequence[Any], pick: Any) -> Any:
@@ -36,6 +37,10 @@ class Exits:
         self.deferred = [at for x in calls for at in range(x.size - len(x.new_specs), x.size)]
         self.pick, self.calls = picker(self.deferred), len(calls)
         self.visits: dict[bytes, int] = {}
+        # A training step's second path is its first, less setting up the optimizer's state.
+        self.is_familiar = sum(x.has_run for x in calls) >= _FAMILIAR_SHARE * len(calls)
+        for call in calls:
+            call.has_run = True
         # If sizes vary, each of several may serve a range of them. None is a failed attempt.
         self.segments: dict[bytes, list[Segment | None]] = {}
 
@@ -49,7 +54,8 @@ class Exits:
         if alive not in self.visits and len(self.visits) >= _MAX_LIVE_SETS:
             return None
         self.visits[alive] = self.visits.get(alive, 0) + 1
-        if self.visits[alive] < tree.visits_to_compile:
+        is_early = self.is_familiar and not tree.programs
+        if self.visits[alive] < tree.visits_to_compile - is_early:
             return None
         segment = self._compile(tree, step, alive, scalars)
         self.segments.setdefault(alive, []).append(segment)

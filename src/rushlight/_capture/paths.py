@@ -60,10 +60,11 @@ class Step:
     """A point on a path: the root, the arrival of an input, a call, or a change of transforms."""
 
     __slots__ = (
-        "args", "at_once", "checks", "context", "exits", "grad_enabled", "guards", "has_sizes",
-        "is_conditional", "leaves", "new_specs", "next", "only_result", "op", "parent", "pattern",
-        "pins", "recurs", "requires_grad", "result", "returns_self", "role", "root",
-        "scalar_count", "shares", "size", "takes", "variants", "writes", "writes_now",
+        "args", "at_once", "checks", "context", "exits", "grad_enabled", "guards", "has_run",
+        "has_sizes", "is_conditional", "leaves", "new_specs", "next", "only_result", "op",
+        "parent", "pattern", "pins", "recurs", "requires_grad", "result", "returns_self",
+        "role", "root", "scalar_count", "shares", "size", "takes", "variants",
+        "writes", "writes_now",
     )  # fmt: skip
 
     def __init__(self, parent: Step | None = None, op: Operator | None = None) -> None:
@@ -82,6 +83,7 @@ class Step:
         self.scalar_count: int = parent.scalar_count if parent else 0
         self.has_sizes: bool = parent.has_sizes if parent else False
         self.pins: dict[int, Any] = parent.pins if parent else {}
+        self.has_run = False
         self.recurs = False  # Whether a program has been compiled for a path through here.
         self.role: Role | None = None  # Of an input.
         self.new_specs: tuple[Spec, ...] = ()

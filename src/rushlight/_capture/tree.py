@@ -113,7 +113,9 @@ class Tree:
         """Return a call's numbers, with scalars for those that look as if they change."""
         changed, has_sizes = varying.changed_numbers(numbers, variants), bool(new.sizes)
         floats = {at: x for at, x in enumerate(numbers) if type(x) is float}
-        is_new = bool(new.scalars) and not self.floats.issuperset(floats.values())
+        # An update's new float, after a first run, is most likely a learning rate's second value.
+        is_suspect = bool(new.scalars or (op.written and self.eager_runs))
+        is_new = is_suspect and not self.floats.issuperset(floats.values())
         floats_change = is_new or not changed.isdisjoint(floats)
 
         def changes(at: int, number: Any) -> bool:

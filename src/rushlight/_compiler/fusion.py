@@ -123,10 +123,9 @@ class Group:
         loads = set().union(*[group.loads for group in groups]) - {self.members[0].target}
         if len(patterns) > 1 or len(members) > _MAX_STATEMENTS or extents_of(cuts) is None:
             return False
-        if (
-            len(loads) > _MAX_LOADS
-            and sum(any(s for _, s in walk.dims) for walk in loads) > _MAX_LOADS
-        ):
+        # What is constant along the innermost loop takes no stream of memory.
+        streams = sum(bool(walk.dims and walk.dims[-1][1]) for walk in loads)
+        if streams > _MAX_LOADS or sum(any(s for _, s in x.dims) for x in loads) > 2 * _MAX_LOADS:
             return False
         self.cuts, self.members, self.loads = cuts, members, loads
         self.reduced = next(iter(patterns), None)
