@@ -16,7 +16,7 @@ from rushlight._core.devices import Device
 from rushlight._core.dtypes import DType
 from rushlight._core.generator import Generator, default_generator
 from rushlight._core.overloads import aten
-from rushlight._core.spec import Spec
+from rushlight._core.spec import Spec, contiguous_strides
 from rushlight._core.tensor import Tensor
 from rushlight._ops.creation import streams
 from rushlight._ops.declare import primitive
@@ -99,10 +99,15 @@ def uniforms(size: Shape, dtype: DType, generator: Any, device: Device) -> Tenso
     return bits.to(dtype if wide else dtypes.float32) * 2.0**-digits
 
 
-def _box_muller(flat: Tensor) -> Tensor:
-    first, second = flat.view(-1, 2, _BLOCK // 2).unbind(1)
+def _laid_out(flat: Tensor, *size: int) -> Tensor:
+    """Return the first elements in a shape. Unlike `view`, this leaves sizes free to vary."""
+    return flat.as_strided(size, contiguous_strides(size))
+
+
+def _box_muller(flat: Tensor, blocks: int) -> Tensor:
+    first, second = _laid_out(flat, blocks, 2, _BLOCK // 2).unbind(1)
     radius, angle = ((1 - first).log() * -2).sqrt(), second * (2 * math.pi)
-    return aten.stack([radius * angle.cos(), radius * angle.sin()], 1).view(-1)
+    return aten.stack([radius * angle.cos(), radius * angle.sin()], 1)
 
 
 def normals(size: Shape, dtype: DType, generator: Any, device: Device) -> Tensor:
@@ -110,14 +115,14 @@ def normals(size: Shape, dtype: DType, generator: Any, device: Device) -> Tensor
     count = math.prod(size)
     if count < _BLOCK:
         return paired_normals.code.boxed(tuple(size), generator, device)
-    whole = count - count % _BLOCK
-    if whole == count:
-        return _box_muller(uniforms((count,), dtype, generator, device)).view(size)
+    blocks = count // _BLOCK
+    if blocks * _BLOCK >= count:
+        return _laid_out(_box_muller(uniforms((count,), dtype, generator, device), blocks), *size)
     # The last block is drawn afresh, and overlaps the one before it.
-    skipped = count - whole if dtype.itemsize >= 4 else 0
-    drawn = uniforms((whole + skipped + _BLOCK,), dtype, generator, device)
-    head = _box_muller(drawn[:whole])[: count - _BLOCK]
-    return aten.cat([head, _box_muller(drawn[-_BLOCK:])]).view(size)
+    before = count if dtype.itemsize >= 4 else blocks * _BLOCK
+    drawn = uniforms((before + _BLOCK,), dtype, generator, device)
+    head = _laid_out(_box_muller(drawn, blocks), count - _BLOCK)
+    return _laid_out(aten.cat([head, _box_muller(drawn[before:], 1).view(_BLOCK)]), *size)
 
 
 def integers(size: Shape, low: int, high: int, generator: Any, device: Device) -> Tensor:

@@ -131,7 +131,19 @@ index.make_plan = _index_plan
 
 @index.derivative("self")
 def _index_gradient(grad: Tensor, self_spec: Spec, indices: Indices) -> Tensor:
-    return index_put_(grad.new_zeros(self_spec.shape), indices, grad, True)
+    return index_sums(grad, self_spec.shape, indices)
+
+
+@fused(
+    "_index_sums(Tensor grad, SymInt[] self_sizes, Tensor?[] indices) -> Tensor",
+    variants="",
+    constant="indices",
+    expands_for_modes=True,
+    samples=lambda make: [(make(2, 5), [2, 3], [None, sample_index(make, 5)])],
+)
+def index_sums(grad: Tensor, self_sizes: Sequence[int], indices: Indices) -> Tensor:
+    """Return zeros, with `grad` added at `indices`."""
+    return index_put_(grad.new_zeros(self_sizes), indices, grad, True)
 
 
 def _masked_fill_(self: Tensor, indices: Indices, value: Tensor) -> Tensor | None:

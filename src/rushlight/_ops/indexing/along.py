@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import dtypes
@@ -94,7 +95,19 @@ def gather(self: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
 
 @gather.derivative("self")
 def _gather_gradient(grad: Tensor, self_spec: Spec, dim: int, index: Tensor) -> Tensor:
-    return grad.new_zeros(self_spec.shape).scatter_add_(dim, index, grad)
+    return gather_sums(grad, self_spec.shape, dim, index)
+
+
+@fused(
+    "_gather_sums(Tensor grad, SymInt[] self_sizes, int dim, Tensor index) -> Tensor",
+    variants="",
+    constant="index",
+    expands_for_modes=True,
+    samples=lambda make: [(make(2, 5), [4, 3], 1, sample_index(make, 2, 5))],
+)
+def gather_sums(grad: Tensor, self_sizes: Sequence[int], dim: int, index: Tensor) -> Tensor:
+    """Return zeros, with `grad` added where `gather` would read."""
+    return grad.new_zeros(self_sizes).scatter_add_(dim, index, grad)
 
 
 def scatter_into(self: Tensor, dim: int, index: Tensor, src: Any, combine: str = "") -> Tensor:
@@ -227,7 +240,21 @@ def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
 
 @index_select.derivative("self")
 def _index_select_gradient(grad: Tensor, self_spec: Spec, dim: int, index: Tensor) -> Tensor:
-    return grad.new_zeros(self_spec.shape).index_add_(dim, index, grad)
+    return index_select_backward(grad, self_spec.shape, dim, index)
+
+
+@fused(
+    "index_select_backward(Tensor grad, SymInt[] self_sizes, int dim, Tensor index) -> Tensor",
+    variants="",
+    constant="index",
+    expands_for_modes=True,
+    samples=lambda make: [(make(2, 4), [2, 3], 1, sample_index(make, 4))],
+)
+def index_select_backward(
+    grad: Tensor, self_sizes: Sequence[int], dim: int, index: Tensor
+) -> Tensor:
+    """Return zeros, with each slice of `grad` added where `index_select` would read."""
+    return grad.new_zeros(self_sizes).index_add_(dim, index, grad)
 
 
 def check_slices(self: Tensor, dim: int, index: Tensor, source: Tensor) -> None:

@@ -6,6 +6,8 @@ indices and the values all have one rank, and broadcast together. Indices must h
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +22,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import primitive
 
 _COMBINE = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+_FEW = 2000  # Merging fewer elements than this does not repay flattening their indices.
 
 
 def _indices(make: Any, *shape: int) -> Tensor:
@@ -146,6 +149,7 @@ def _take_gradient(grad: Tensor, self_spec: Spec, indices: Sequence[Tensor]) -> 
     '_put_(Tensor(a!) self, Tensor[] indices, Tensor values, str combine="") -> Tensor(a!)',
     variants="",
     functional_variants="",
+    numpy_cost=3,
     samples=lambda make: [
         (make(3, 1, 4), [_indices(make, 5, 1)], make(5, 4), "add"),
         (make(3, 2), [_indices(make, 2)], make(2)),
@@ -159,11 +163,29 @@ def put_(self: Spec, indices: Sequence[Spec], values: Spec, combine: str) -> Spe
     return self
 
 
+def _flat_merger(self: Spec, count: int, shape: tuple[int, ...], merge: np.ufunc) -> Any:
+    """Merge at positions in memory, since `ufunc.at` is several times faster on vectors."""
+    rest = list(zip(self.shape, self.strides))[count:]
+
+    def run(array: np.ndarray, arrays: Sequence[np.ndarray], new: np.ndarray, _: str) -> None:
+        terms = [
+            np.where(index < 0, index + size, index).astype(np.int64, copy=False) * stride
+            for index, size, stride in zip(arrays, self.shape, self.strides)
+        ]
+        terms += np.ix_(*[np.arange(size) * stride for size, stride in rest])
+        places = functools.reduce(np.add, sorted(terms, key=np.size))
+        merge.at(array.ravel("K"), *[np.broadcast_to(x, shape).ravel() for x in (places, new)])
+
+    return run
+
+
 @put_.kernel_factory
 def _putter(result: Spec, self: Spec, indices: Sequence[Spec], values: Spec, combine: str) -> Any:
     shape = _space(self, indices, values)
     if 0 in shape:
         return lambda *_: None
+    if combine and self.dense and math.prod(shape) > _FEW:
+        return _flat_merger(self, len(indices), shape, _COMBINE[combine])
     select = _selector(self, indices, shape)
 
     def run(array: np.ndarray, arrays: Sequence[np.ndarray], new: np.ndarray, _: str) -> None:

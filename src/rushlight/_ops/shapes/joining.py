@@ -160,13 +160,13 @@ def vstack(tensors: Sequence[Tensor]) -> Tensor:
     return cat.code.boxed(_each(as_matrix, tensors), 0)
 
 
-@composite("dstack(Tensor[] tensors) -> Tensor", samples=_pieces)
+@fused("dstack(Tensor[] tensors) -> Tensor", samples=_pieces, expands_for_modes=True)
 def dstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their third dimension, which they are given if they lack it."""
     return cat.code.boxed(_each(as_volume, tensors), 2)
 
 
-@composite("column_stack(Tensor[] tensors) -> Tensor", samples=_pieces)
+@fused("column_stack(Tensor[] tensors) -> Tensor", samples=_pieces, expands_for_modes=True)
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their second dimension. A vector counts as a column."""
     return cat.code.boxed(_each(_as_column, tensors), 1)

@@ -9,6 +9,8 @@ from rushlight._core.devices import contiguous_format
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.shapes.copies import clone
+from rushlight._ops.shapes.slices import narrow
 
 
 def _replace(part: Tensor, src: Tensor) -> None:
@@ -54,14 +56,14 @@ def as_strided_scatter(
     if self._spec.overlaps_itself:
         self = self.contiguous()
     spec, own = self._spec, 0 if offset is None else self.storage_offset()
-    self.as_strided(size, stride, offset)  # Refuses a view that leaves the storage.
     reach = (offset or 0) + 1 + sum([(n - 1) * step for n, step in zip(size, stride) if n])
     if spec.dense and not own and reach <= spec.numel:
         result = memory = self.clone()
     else:
+        self.as_strided(size, stride, offset)  # Refuses a view that leaves the storage.
         memory = self.new_zeros(max(own + spec.span, reach))
         result = memory.as_strided(spec.shape, spec.strides, own).copy_(self)
-    _replace(memory.as_strided(size, stride, offset or 0), src)
+    _replace(memory.as_strided(size, stride, offset or None), src)
     return result
 
 
@@ -72,6 +74,6 @@ def as_strided_scatter(
 )
 def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """Return a copy of `length` positions of `dim` from `start`."""
-    if dim >= self.ndim:
+    if dim >= self._spec.ndim:
         raise RuntimeError(f"Dimension {dim} is out of range for a {self.ndim}-dim tensor")
-    return self.narrow(dim, start, length).clone(memory_format=contiguous_format)
+    return clone.code.boxed(narrow.body(self, dim, start, length), contiguous_format)
