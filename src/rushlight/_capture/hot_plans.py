@@ -10,7 +10,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._core import generator, plans
+from rushlight._core import plans
 from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Kind, Operator, Tag
 from rushlight._core.plans import Plan
@@ -133,20 +133,4 @@ def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan
     return _Warming(op, key, plan, args).run
 
 
-class _WarmingStream:
-    """Draws the same random words natively, once NumPy has drawn enough of them."""
-
-    heat = 0
-
-    def fill(self, bits: Any, out: Any) -> bool:
-        self.heat += out.nbytes
-        if self.heat < HOT_NANOSECONDS or out.nbytes < 4096:
-            return False
-        from rushlight._compiler.cpu import twister
-
-        twister.fill(bits, out)
-        return True
-
-
 plans.accelerate = _accelerate
-generator.fill_words = _WarmingStream().fill

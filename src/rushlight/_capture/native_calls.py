@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rushlight._capture.draws import hoist_draws
 from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Graph
@@ -71,6 +72,7 @@ class _Trace:
         self.tracer, self.symbolic_floats = Tracer(tests_failures), symbolic_floats
         self.inputs: dict[str, Tensor] = {}
         self.scalars: list[str] = []
+        self.examples: list[float] = []  # Of the floats among them.
         self.constants: dict[str, Any] = {}
         templates: Any = itertools.repeat(None)
         if varying is not None:
@@ -89,6 +91,7 @@ class _Trace:
         self.names = names | {tensor: f"result{at}" for at, tensor in enumerate(self.outputs)}
         self.outputs += [] if self.tracer.failed is None else [self.tracer.failed]
         self.graph = self.tracer.finish([storage_of(tensor) for tensor in self.outputs])
+        self.draws = [] if self.graph.sizes else hoist_draws(self.graph)
 
     def _stand_in(self, arg: Any, name: str, template: Any) -> Any:
         if isinstance(arg, Tensor):
@@ -101,6 +104,7 @@ class _Trace:
             return at_sizes(template, self.tracer.scalars)
         if isinstance(arg, float) and self.symbolic_floats:
             self.scalars.append(name)
+            self.examples.append(arg)
             return self.tracer.add_float(float(arg))
         if isinstance(arg, NUMBERS):
             self.constants[name] = arg
@@ -120,11 +124,7 @@ def _compile(
         try:
             trace = _Trace(function, args, varying, symbolic_floats)
             nodes = trace.graph.nodes
-            if (
-                any(x.is_check for x in nodes)
-                and not trace.graph.written
-                and not any(x.is_random for x in nodes)
-            ):
+            if any(x.is_check for x in nodes) and not trace.graph.written:
                 # Lookups are safe with any index, so a call without effects can be checked last.
                 trace = _Trace(function, args, varying, symbolic_floats, tests_failures=True)
         except NeedsValue:
@@ -231,9 +231,10 @@ class _Source:
             for name, value in trace.constants.items()
         ]
         if trace.tracer.guards:
-            conditions.append(
-                f"guards_hold({self._name(trace.tracer.guards)}, {as_tuple(trace.scalars)})"
-            )
+            scalars = as_tuple(trace.scalars)
+            hold = f"guards_hold({self._name(trace.tracer.guards)}, {scalars})"
+            as_traced = f"{scalars} == {self._name(tuple(trace.examples))}"
+            conditions.append(hold if trace.graph.sizes else f"({as_traced} or {hold})")
         written = [name for name, x in trace.inputs.items() if x._storage in trace.tracer.written]
         if written:
             conditions.append(self._private_writes(written))
@@ -253,6 +254,7 @@ class _Source:
     def _run_lines(self) -> list[str]:
         trace, program = self.trace, self.program
         inputs = [f"{name}._array" for name in trace.inputs]
+        inputs += [f"{self._name(draw)}()" for draw in trace.draws]
         outputs = [f"out{at}" for at in range(len(trace.outputs))]
         if not program.is_one_call:
             return [

@@ -50,7 +50,7 @@ _SHARED = {
     "link_view": history.link_view, "run_write": history.run_write, "write_self": write_self,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
     "call_with_out": dispatch.call_with_out, "is_operand": dispatch.is_operand,
-    "result_class": plans.result_class,
+    "link_views": history.link_views,
 }  # fmt: skip
 
 
@@ -176,7 +176,8 @@ class Generated:
         needs_grad = f"({self._any_tensor('{}._node is not None', inputs)}) and local.grad_enabled"
         general = f"return differentiate(op, plan, {as_tuple(self.names)})"
         if op.kind is Kind.VIEW and self.derivative.has_several:
-            return [general]
+            link = f"return link_views(plan({listed}), a0, op, {as_tuple(self.names[1:])})"
+            return [f"if {needs_grad}:", f"    {general}", link]
         if op.written or self.is_transparent:
             simple = f"return plan({listed})"
             if op.functional is not None and op.written == (0,):
@@ -234,19 +235,24 @@ class Generated:
             "    return a0",
         ]
 
+    def _checking_items(self, at: int) -> list[str]:
+        """Return the lines that convert a list of integers, unless it holds only `int`s."""
+        convert = f"a{at} = convert{at}(a{at})"
+        test = ["if type(each_item) is not int:", *indent([convert, "break"])]
+        return [f"for each_item in a{at} or ():", *indent(test)]
+
     def _body(self, entry: str) -> list[str]:
         slow = f"return intercept({entry}, op, {as_tuple(self.names)})"
         known = f"recording.call(op, {as_tuple(self.names)}, step, slots)"
         lines = ["if special:", *indent([*self._replay_lines(known), slow]), "try:"]
         if self.op.kind is Kind.COMPOSITE:
             found = f"None if {self._any_tensor('not {}._spec.plain', self.tensors)} else body"
-            run = [f"a{at} = convert{at}(a{at})" for at in self.integer_lists]
+            run = [line for at in self.integer_lists for line in self._checking_items(at)]
             result = f"plan({self.listed})"
-            run.append(
-                f"return result_class(op)({result})"
-                if self.derivative.has_several
-                else f"return {result}"
-            )
+            if self.derivative.has_several:
+                self.namespace["pack_results"] = plans.result_class(self.op)
+                result = f"pack_results({result})"
+            run.append(f"return {result}")
         else:
             found, run = f"plans.get({self._plan_key()})", self._run_lines()
         lines += [f"    plan = {found}", "except AttributeError:", "    plan = None"]

@@ -87,6 +87,16 @@ def link_view(
         view._node = ViewLink(source, (None, op, args, index), node, local.grad_enabled)
 
 
+def link_views(views: Any, source: Tensor, op: Operator, args: tuple[Any, ...]) -> Any:
+    """`link_view` for each of several new views that have no nodes."""
+    link, base, steps, tracked = source._node, source, None, local.grad_enabled
+    if type(link) is ViewLink:
+        base, steps, tracked = link.base, link.steps, link.tracked and tracked
+    for index, view in enumerate(views):
+        view._node = ViewLink(base, (steps, op, args, index), None, tracked)
+    return views
+
+
 def version_of(tensor: Tensor) -> Version:
     version = tensor._version_counter
     if version is None:

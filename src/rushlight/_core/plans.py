@@ -145,13 +145,15 @@ def named_results(name: str, fields: tuple[str, ...]) -> type:
 def view_plan(view: View | list[View], source: Spec | None = None) -> Plan:
     """The plan is quicker if it is given the spec of a source that has values."""
     if isinstance(view, list):
-        return lambda self, *rest: tuple([make_view(self, *each) for each in view])
+        each = [view_plan(piece, source) for piece in view]
+        return lambda self, *rest: tuple([plan(self) for plan in each])
     spec, offset, from_storage_start = view
-    is_usual = source and source.plain and source.dtype is spec.dtype and source.device is CPU
-    if from_storage_start or not spec.numel or not is_usual:
+    is_usual = source and source.plain and source.device is CPU and not from_storage_start
+    # Wider elements need a check of the alignment.
+    if not (source and is_usual and spec.numel and spec.dtype.itemsize <= source.dtype.itemsize):
         return lambda self, *rest: make_view(self, spec, offset, from_storage_start)
     shape, dtype, strides, ndarray = spec.shape, spec.dtype, spec.byte_strides, np.ndarray
-    shift, array_dtype = offset * dtype.itemsize, dtype.numpy
+    shift, array_dtype = offset * source.dtype.itemsize, dtype.numpy
 
     def plan(self: Tensor, *rest: Any) -> Tensor:
         """Do what `make_view` does in the usual case. NumPy checks the bounds."""

@@ -362,6 +362,9 @@ class _Emitter:
             return scalars.constant(self.function, data, dtype)
         if op == "position":
             return self._position(data[0], data[1], index, width)
+        if op == "load" and width > 1 and (back := self._backwards(data, args)) is not None:
+            loaded = self._load_backwards(data, dtype, [values[x] for x in args], back, index)
+            return scalars.from_memory(loaded, dtype)
         if op == "load":
             return scalars.from_memory(
                 self._load(data, dtype, [values[x] for x in args], index, width), dtype
@@ -371,6 +374,29 @@ class _Emitter:
         if op == "cast":
             return scalars.cast(operands[0], source, dtype)
         return scalars.OPERATIONS[source.kind][op](source, *operands)
+
+    def _backwards(self, place: Place, args: Sequence[int]) -> int | None:
+        """Return which lookup walks back from the end, an element a lane, if only that moves."""
+        moving = [at for at, arg in enumerate(args) if self.vector in self.used[arg]]
+        if len(moving) != 1 or place.strides[self.vector]:
+            return None
+        instructions, (size, stride) = self.code.instructions, place.lookups[moving[0]]
+        difference = instructions[args[moving[0]]]
+        if difference.op != "sub" or stride != 1 or size < self.wide:
+            return None
+        end, position = (instructions[arg] for arg in difference.args)
+        counts = position.op == "position" and position.data[1][self.vector] == 1
+        return moving[0] if counts and (end.op, end.data) == ("const", "-1") else None
+
+    def _load_backwards(
+        self, place: Place, dtype: DType, lookups: list[Reg], back: int, index: dict[int, Reg]
+    ) -> Reg:
+        """Load the vector that ends at the first lane's element, and reverse it."""
+        width, sizes = lookups[back].width, list(place.lookups)
+        lookups[back] = lookups[back].lane(0)
+        sizes[back] = (sizes[back][0] - width + 1, 1)  # So that the clamp covers every lane.
+        first, _ = self._addresses(place._replace(lookups=tuple(sizes)), dtype, lookups, index)
+        return first.load(scalars.STORED[dtype], width).shuffle(range(width)[::-1])
 
     def _distance(self, strides: Sequence[int], index: dict[int, Reg]) -> Reg:
         terms = [at * self._number(strides[loop]) for loop, at in index.items() if strides[loop]]

@@ -1,0 +1,39 @@
+"""Which tensors `out=` accepts."""
+
+import pytest
+import torch
+
+x, i = torch.arange(4.0).view(2, 2), torch.tensor([1, 0])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda out: torch.gather(x, 0, i[None], out=out),
+        lambda out: torch.index_select(x, 0, i, out=out),
+        lambda out: torch.multinomial(x, 1, out=out),
+        lambda out: torch.aminmax(x, out=(out, out.clone())),
+        lambda out: torch.complex(x, x, out=out.cdouble()),
+        lambda out: torch.max(x, 0, out=(out, i.clone())),
+        lambda out: torch.mm(x, x, out=out),
+        lambda out: torch.zeros(2, dtype=torch.float32, out=out),
+    ],
+)
+def test_another_dtype_is_refused(call):
+    with pytest.raises(RuntimeError, match="Expected out tensor to have dtype"):
+        call(torch.empty(0, dtype=torch.float64))
+
+
+def test_arithmetic_casts():
+    assert torch.add(x, x, out=torch.empty(0, dtype=torch.float64)).tolist() == (2 * x).tolist()
+
+
+def test_autocast_leaves_it_alone():
+    with torch.autocast("cpu"):
+        result = torch.mm(x + 1e-3, x, out=torch.empty(0))
+    assert torch.equal(result, (x + 1e-3) @ x)
+
+
+def test_an_expanded_tensor_is_refused():
+    with pytest.raises(RuntimeError, match="single memory location"):
+        torch.index_select(x, 0, i, out=torch.empty(1, 3).expand(2, 3))
