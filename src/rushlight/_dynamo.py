@@ -7,6 +7,7 @@ none of them, and none of them could change a result.
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from rushlight._compat import unsupported
@@ -45,6 +46,18 @@ def optimize(backend: Any = "inductor", *, nopython: bool = False, **options: An
     return compile(backend=backend, fullgraph=nopython, **options)
 
 
+@contextlib.contextmanager
+def _patch(name: Any = None, value: Any = None, **changes: Any) -> Iterator[None]:
+    """Assign settings for a block or a function."""
+    changes |= {name: value} if isinstance(name, str) else name or {}
+    before = {key: getattr(config, key, None) for key in changes}
+    vars(config).update(changes)
+    try:
+        yield
+    finally:
+        vars(config).update(before)
+
+
 class TransformGetItemToIndex(contextlib.nullcontext):
     """A block in which a 0-dim tensor is an index that `vmap` can batch, as it is anywhere."""
 
@@ -55,3 +68,5 @@ submodule(
 submodule(
     f"{__name__}._trace_wrapped_higher_order_op", TransformGetItemToIndex=TransformGetItemToIndex
 )
+submodule(f"{__name__}.utils", is_compile_supported=lambda device_type: device_type == "cpu")
+config.patch = _patch

@@ -78,3 +78,12 @@ mps = _library("mps", is_macos_or_newer=no, is_macos13_or_newer=no)
 mkl, openmp, nnpack = _library("mkl"), _library("openmp"), _library("nnpack")
 mha = submodule(f"{__name__}.mha")
 _switch(mha, "set_fastpath_enabled", "get_fastpath_enabled")
+cpu = submodule(
+    f"{__name__}.cpu",
+    get_cpu_capability=answering("DEFAULT", "Return the name that promises no special kernels."),
+)
+opt_einsum = _library("opt_einsum", enabled=True, strategy="auto")
+opt_einsum.is_available = answering(True, "Return True: `einsum` orders its products by it.")
+quantized = _library("quantized", engine="none", supported_engines=["none"])
+cusparselt, kleidiai = _library("cusparselt"), _library("kleidiai")
+globals()["__allow_nonbracketed_mutation"] = contextlib.nullcontext

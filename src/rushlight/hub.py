@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import importlib.util
 import os
 import re
 import sys
-import urllib.parse
 import urllib.request
 from typing import Any
+from urllib.parse import urlparse
 
 import rushlight
 from rushlight._compat import unsupported
@@ -16,7 +18,7 @@ from rushlight.serialization._files import writing
 
 unsupported.add_to(__name__)
 _chosen_dir: str | None = None
-_HASH_IN_NAME = re.compile(r"-([a-f0-9]+)\.")
+HASH_REGEX = re.compile(r"-([a-f0-9]+)\.")
 
 
 def _get_torch_home() -> str:
@@ -67,11 +69,28 @@ def load_state_dict_from_url(
 
     With `check_hash`, a name such as `model-1a2b3c.pt` gives the start of the file's SHA-256.
     """
-    name = file_name or os.path.basename(urllib.parse.urlparse(url).path)
+    name = file_name or os.path.basename(urlparse(url).path)
     folder = model_dir or os.path.join(get_dir(), "checkpoints")
     path = os.path.join(folder, name)
     if not os.path.exists(path):
         os.makedirs(folder, exist_ok=True)
-        found = _HASH_IN_NAME.search(name) if check_hash else None
+        found = HASH_REGEX.search(name) if check_hash else None
         download_url_to_file(url, path, found[1] if found else None, progress)
     return rushlight.load(path, map_location, weights_only=weights_only)
+
+
+class _NoProgress(contextlib.AbstractContextManager["_NoProgress"]):
+    def update(self, n: int = 1) -> None:
+        pass
+
+    close = update
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+def tqdm(*args: Any, **options: Any) -> Any:
+    """Return a progress bar for a library's downloads, which shows nothing without tqdm."""
+    if importlib.util.find_spec("tqdm") is None:
+        return _NoProgress()
+    return importlib.import_module("tqdm").tqdm(*args, **options)

@@ -83,7 +83,16 @@ def test_a_huge_graph_is_never_made_dense():
 
 @pytest.mark.parametrize(
     "expression",
-    ["s.exp()", "s[0]", "s + 1", "1 / s", "s / s", "s.numpy()", "s.view(6)", "s.to_sparse_csr()"],
+    [
+        "s.exp()",
+        "s[0]",
+        "s + 1",
+        "1 / s",
+        "s / s",
+        "s.numpy()",
+        "s.view(6)",
+        "s.unsqueeze(0).to_sparse_csr()",
+    ],
 )
 def test_the_rest_is_refused(expression):
     with pytest.raises(NotImplementedError, match="sparse"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import importlib
 from contextlib import AbstractContextManager
 from typing import Any
@@ -33,6 +34,28 @@ def DisableTorchFunction() -> AbstractContextManager[None]:
 def _AutoDispatchBelowAutograd() -> AbstractContextManager[None]:
     """Within this block, operators skip their `Autograd` kernels and record no history."""
     return local.using(grad_enabled=False)
+
+
+class DispatchKey(enum.Flag):
+    """The dispatch keys that a kernel may exclude."""
+
+    AutocastCPU, AutocastCUDA, AutocastXPU, AutocastMPS = 1, 2, 4, 8
+
+
+DispatchKeySet = DispatchKey
+
+
+def _ExcludeDispatchKeyGuard(keys: DispatchKey) -> AbstractContextManager[None]:
+    """Within this block, autocast is off if its key is among `keys`."""
+    return local.using(autocast=None if DispatchKey.AutocastCPU in keys else local.autocast)
+
+
+def _len_torch_dispatch_stack() -> int:
+    return len(local.dispatch_modes)
+
+
+def _get_privateuse1_backend_name() -> str:
+    return "privateuseone"
 
 
 def _jit_get_all_schemas() -> list[FunctionSchema]:

@@ -14,3 +14,14 @@ def get_unwrapped(tensor: Tensor) -> Tensor:
     if not is_functorch_wrapped_tensor(tensor):
         raise RuntimeError("No wrappers present: this tensor belongs to no transform")
     return tensor._array.inner
+
+
+def is_batchedtensor(tensor: Tensor) -> bool:
+    """Return whether a tensor stands for one example of `vmap`'s batch."""
+    tensor._settle("is_batchedtensor()")
+    return is_functorch_wrapped_tensor(tensor) and tensor._array.layer.name == "vmap"
+
+
+def is_legacy_batchedtensor(tensor: Tensor) -> bool:
+    """Return False: there is only one `vmap`."""
+    return False

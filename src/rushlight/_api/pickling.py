@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from rushlight._api.sparse import sparse_coo_tensor
+from rushlight._api.sparse_compressed import sparse_compressed_tensor
 from rushlight._api.storages import LEGACY_STORAGES, TypedStorage
 from rushlight._core import devices
 from rushlight._core.dtypes import DType
@@ -96,7 +97,7 @@ def _rebuild_meta_tensor_no_storage(
 @_known_as("_utils")
 def _rebuild_sparse_tensor(layout: devices.Layout, parts: tuple[Any, ...]) -> Tensor:
     if layout is not devices.sparse_coo:
-        raise NotImplementedError(f"tensors with layout {layout} are unsupported")
+        return sparse_compressed_tensor(*parts, layout=layout)
     indices, values, size, coalesced = (*parts, None)[:4]
     return sparse_coo_tensor(indices, values, size, is_coalesced=coalesced)
 

@@ -145,15 +145,25 @@ def __repr__(self: Tensor, *, tensor_contents: str | None = None) -> str:
         has_values = bool(self.numel()) and not self.is_meta
         if tensor_contents is not None:
             text += tensor_contents
-        elif has_values:
-            layout = _Layout(values_of(self, "printing"))
-            text += layout.text(layout.array, indent)
         else:
-            text += "..." if self.is_meta else "[]"
-        notes = _annotations(self, has_values)
+            text += contents(self, indent)
+        return with_notes(text, _annotations(self, has_values), indent)
+
+
+def contents(self: Tensor, indent: int) -> str:
+    """Return the values in their brackets, for a text in which they start at column `indent`."""
+    if self.is_meta or not self.numel():
+        return "..." if self.is_meta else "[]"
+    layout = _Layout(values_of(self, "printing"))
+    return layout.text(layout.array, indent)
+
+
+def with_notes(text: str, notes: list[str], indent: int, force_newline: bool = False) -> str:
+    """Return `text` with notes such as the dtype, and its closing bracket."""
     used = len(text) - text.rfind("\n") + 1
     for note in notes:
-        if used + len(note) + 2 > options.linewidth:
+        if force_newline or used + len(note) + 2 > options.linewidth:
+            force_newline = False
             text, used = f"{text},\n{' ' * indent}{note}", indent + len(note)
         else:
             text, used = f"{text}, {note}", used + len(note) + 2

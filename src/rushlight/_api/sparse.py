@@ -22,7 +22,7 @@ from rushlight._ops.indexing.along import check_bounds
 
 __all__ = ["sparse_bsc", "sparse_bsr", "sparse_coo_tensor", "sparse_csc", "sparse_csr"]
 
-# Libraries compare a tensor's layout with these. No tensor has one.
+# Libraries compare a tensor's layout with these. No tensor has a layout of blocks.
 sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
     devices.Layout(f"sparse_{name}") for name in ("csr", "csc", "bsr", "bsc")
 )
@@ -230,7 +230,7 @@ def _part(name: str, tensor: Tensor) -> str:
 
 def values_at(source: Any, mask: SparseTensor) -> Tensor:
     """Return the elements of `source`, which may be sparse, at each stored place of `mask`."""
-    if not source.is_sparse:
+    if not isinstance(source, SparseTensor):
         return source.expand(mask.shape)[mask._places.unbind()]
     check_alike(source, mask)
     source, wanted = source.coalesce(), flattened(mask._places, mask.shape)
@@ -290,11 +290,8 @@ def sparse_coo_tensor(
     return SparseTensor(places, stored, size, bool(is_coalesced) or len(stored) < 2)
 
 
-@method
-def to_sparse(self: Tensor, sparse_dim: int | None = None, *, layout: Any = None) -> Tensor:
+def to_coordinates(self: Tensor, sparse_dim: int | None) -> Tensor:
     """Return the elements that are not zero as a sparse tensor, with `sparse_dim` coordinates."""
-    if layout not in (None, devices.sparse_coo):
-        raise NotImplementedError(f"layout {layout} is not supported; use torch.sparse_coo")
     if self.is_sparse and sparse_dim in (None, self.sparse_dim()):
         return self
     count = self.ndim if sparse_dim is None else sparse_dim
@@ -314,13 +311,17 @@ def to_dense(self: Tensor, dtype: Any = None) -> Tensor:
 @method
 def sparse_mask(self: Tensor, mask: SparseTensor) -> Tensor:
     """Return this tensor's elements at the stored places of `mask`, as a sparse tensor."""
-    if not mask.is_sparse or mask.shape != self.shape:
+    if not isinstance(mask, SparseTensor) or mask.shape != self.shape:
         raise RuntimeError(f"mask must be sparse and of size {list(self.shape)}, got {mask._spec}")
     return mask._with(values_at(self, mask))
 
 
-Tensor.to_sparse_coo = to_sparse  # type: ignore[attr-defined]
-Tensor.to_sparse_csr = lambda self: to_sparse(self, layout=sparse_csr)  # type: ignore[attr-defined]
-Tensor.to_sparse_csc = lambda self: to_sparse(self, layout=sparse_csc)  # type: ignore[attr-defined]
 Tensor.sparse_dim = lambda self: 0  # type: ignore[attr-defined]
 Tensor.dense_dim = lambda self: self.ndim - self.sparse_dim()  # type: ignore[attr-defined]
+
+
+def stored_values(tensors: list[Tensor]) -> list[Tensor]:
+    """Return the tensors with each sparse one's values in its place, which may be scaled."""
+    if SparseTensor not in map(type, tensors):
+        return tensors
+    return [x._become(x.coalesce())._stored if x.is_sparse else x for x in tensors]

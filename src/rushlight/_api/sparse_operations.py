@@ -17,6 +17,7 @@ from rushlight._api.sparse import (
     refuse,
     values_at,
 )
+from rushlight._api.sparse_compressed import keeping_layout
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import wrap_dim, wrap_dims
@@ -138,6 +139,7 @@ def _without_values(self: Any, *, dtype: Any = None, device: Any = None, **optio
 # Products.
 
 
+@keeping_layout
 @_handles("mm mv matmul __matmul__")
 def spmm(left: Tensor, right: Tensor) -> Tensor:
     """Return the product of matrices, or of a matrix and a vector. It is sparse if both are."""
@@ -162,6 +164,19 @@ def spmm(left: Tensor, right: Tensor) -> Tensor:
 dsmm = spmm
 
 
+@keeping_layout
+def reducing_mm(sparse: Any, dense: Tensor, reduce: str = "sum") -> Tensor:
+    """Return a product whose terms, at the stored places, are combined by `reduce`."""
+    if reduce == "sum":
+        return spmm(sparse, dense)
+    reduce = {"max": "amax", "min": "amin"}.get(reduce, reduce)
+    if reduce not in ("mean", "amax", "amin"):
+        raise RuntimeError(f"reduce must be sum, mean, amax or amin, got {reduce!r}")
+    (rows, columns), result = sparse._places, dense.new_zeros((len(sparse), dense.shape[1]))
+    terms = dense.index_select(0, columns) * sparse._stored.unsqueeze(1)
+    return result.index_reduce(0, rows, terms, reduce, include_self=False)
+
+
 def _times_dense(matrix: Any, kept: int, dense: Tensor) -> Tensor:
     """Multiply by `matrix`, or if its dimension `kept` is 1, by its transpose."""
     if dense.ndim == 1:
@@ -182,6 +197,7 @@ def _bmm(left: Any, right: Tensor) -> Tensor:
     return spmm(blocks, right.flatten(0, 1)).unflatten(0, (count, height))
 
 
+@keeping_layout
 @_handles("addmm")
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
     """Return `beta * input + alpha * (mat1 @ mat2)`, where a factor may be sparse."""
@@ -198,6 +214,7 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 # Reductions.
 
 
+@keeping_layout
 def total(input: Any, dim: Any = None, dtype: Any = None) -> Tensor:
     """Sum a sparse tensor. The result is sparse if any sparse dimension is left."""
     dims = wrap_dims([dim] if isinstance(dim, int) else dim or range(input.ndim), input.ndim)
@@ -245,10 +262,10 @@ def softmax(input: Any, dim: int, *, dtype: Any = None) -> Tensor:
 
 @_handles("add __add__ __radd__")
 def _add(left: Any, right: Any, *, alpha: Any = 1) -> Tensor:
-    if not (isinstance(left, Tensor) and _is_sparse(right)):
-        refuse("adding anything but a sparse tensor")
-    if not left.is_sparse:
-        return left.add(right.to_dense(), alpha=alpha)
+    if not (isinstance(left, Tensor) and isinstance(right, Tensor)):
+        refuse("adding a number")
+    if not (left.is_sparse and right.is_sparse):
+        return left.to_dense().add(right.to_dense(), alpha=alpha)
     check_alike(left, right)
     values = aten.cat([left._stored, right._stored if alpha == 1 else right._stored * alpha])
     return SparseTensor(aten.cat([left._places, right._places], 1), values, left.shape).coalesce()
@@ -257,7 +274,12 @@ def _add(left: Any, right: Any, *, alpha: Any = 1) -> Tensor:
 @_handles("add_ __iadd__")
 def _add_to(left: Any, right: Any, *, alpha: Any = 1) -> Tensor:
     if not left.is_sparse:
-        return left.add_(right.to_dense(), alpha=alpha)
+        if (left.shape, left.dtype) != (right.shape, right.dtype):
+            return left.add_(right.to_dense(), alpha=alpha)
+        values = right._stored if alpha == 1 else right._stored * alpha
+        return left.index_put_(right._places.unbind(), values, True)
+    if not _is_sparse(right):
+        refuse("adding anything but a sparse tensor in place")
     result = _add(left, right, alpha=alpha)
     if not dtypes.can_cast(result.dtype, left.dtype):
         raise RuntimeError(f"result type {result.dtype} can't be cast to {left.dtype}")
@@ -314,5 +336,6 @@ for _dunder, _name in {
 _handles("sub __sub__")(lambda left, right, alpha=1: _add(left, right, alpha=-alpha))
 _handles("sub_ __isub__")(lambda left, right, alpha=1: _add_to(left, right, alpha=-alpha))
 handlers.update(_to_copy=of_values("to"), clone=SparseTensor.clone, detach=SparseTensor.detach)
+handlers["zero_"] = lambda self: self._become(_without_values(self))
 handlers["numpy_T"] = lambda self: _permute(self, range(self.ndim)[::-1])
 handlers["mT"] = lambda self: _transpose(self, -2, -1)

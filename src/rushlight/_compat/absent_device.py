@@ -12,9 +12,9 @@ _ANSWERS = {
     no: "is_available is_initialized is_bf16_supported is_tf32_supported "
     "is_current_stream_capturing _is_in_bad_fork",
     zero: "device_count memory_allocated max_memory_allocated memory_reserved max_memory_reserved "
-    "current_allocated_memory driver_allocated_memory",
+    "memory_cached max_memory_cached current_allocated_memory driver_allocated_memory",
     for_each_device: "manual_seed manual_seed_all seed seed_all empty_cache ipc_collect "
-    "reset_peak_memory_stats reset_max_memory_allocated reset_accumulated_memory_stats",
+    "reset_max_memory_cached reset_peak_memory_stats reset_max_memory_allocated reset_accumulated_memory_stats",
 }
 
 
@@ -61,5 +61,6 @@ def describe(module: str) -> None:
     submodule(
         f"{module}.random", **states, manual_seed=for_each_device, manual_seed_all=for_each_device
     )
+    submodule(f"{module}.memory", memory_stats=memory_stats, **answers)
     if module.replace("rushlight", "torch", 1) in unsupported.TABLE:
         unsupported.add_to(module)

@@ -77,6 +77,21 @@ class _Finder:
             yield _Distribution()
 
 
+class _EitherName(str):
+    """The package's `__name__`. Libraries that patch PyTorch first check that it is "torch"."""
+
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and str(other) in ("torch", "rushlight")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
 class _InstallsWhenUnpickled:
     def __reduce__(self) -> tuple[Any, ...]:
         return install, ()
@@ -101,4 +116,5 @@ def install() -> None:
         _publish(name)
     for name in _REBUILDERS:
         importlib.import_module(name)
+    sys.modules["rushlight"].__name__ = _EitherName("rushlight")
     _extend_to_spawned_processes()

@@ -30,6 +30,12 @@ TABLE: dict[str, tuple[str, str]] = {
         _NO_ACCELERATOR,
         "Event Stream current_device_index current_stream set_device_index set_stream synchronize",
     ),
+    "torch.ao": (
+        "no tensor is quantized",
+        "quantization.QConfig quantization.convert quantization.fuse_modules "
+        "quantization.get_default_qat_qconfig quantization.get_default_qconfig "
+        "quantization.prepare quantization.prepare_qat quantization.quantize_dynamic",
+    ),
     "torch.cuda": (
         _NO_ACCELERATOR,
         f"{_DEVICE} {_TENSOR_TYPES} CUDAGraph default_stream graph memory_summary",
@@ -49,17 +55,36 @@ TABLE: dict[str, tuple[str, str]] = {
         "fsdp.FSDPModule fsdp.FullyShardedDataParallel fsdp.MixedPrecisionPolicy fsdp.fully_shard "
         "fsdp.fully_sharded_data_parallel.FullyShardedDataParallel tensor.DTensor "
         "tensor.distribute_tensor tensor._utils.compute_local_shape_and_global_offset "
-        "tensor.placement_types._StridedShard",
+        "tensor.placement_types._StridedShard _tensor.DTensor "
+        "_tensor.experimental.implicit_replication fsdp.CPUOffload fsdp.MixedPrecision "
+        "fsdp.ShardingStrategy fsdp.StateDictType fsdp.wrap.size_based_auto_wrap_policy "
+        "fsdp.wrap.transformer_auto_wrap_policy rpc.init_rpc rpc.rpc_async rpc.rpc_sync",
     ),
     "torch.hub": ("it runs code from a repository", "help list load"),
+    "torch.masked": ("use a tensor and a mask", "MaskedTensor as_masked_tensor masked_tensor"),
     "torch.mps": (_NO_ACCELERATOR, "Event get_rng_state set_rng_state synchronize"),
+    "torch.nested": ("pad the tensors, or pack them", "as_nested_tensor nested_tensor"),
+    "torch.nn.parallel": (
+        _NO_ACCELERATOR,
+        "gather parallel_apply replicate scatter scatter_gather.gather scatter_gather.scatter",
+    ),
+    "torch.onnx": (
+        "there is no TorchScript exporter",
+        "symbolic_opset9.softmax symbolic_opset11.select symbolic_opset11.squeeze "
+        "symbolic_opset11.unsqueeze symbolic_opset12.dropout",
+    ),
+    "torch.ops.aten": (
+        "no call reaches it",
+        "_assert_async.default _assert_async.msg _grouped_mm.default _pin_memory.default "
+        "_sparse_addmm.default _sparse_mm_reduce_impl.default detach_.default",
+    ),
     "torch.utils.cpp_extension": (
         "rushlight has no C++ interface",
         "BuildExtension CUDAExtension CppExtension load load_inline",
     ),
     "torch.utils.data": (
         "use Dataset or IterableDataset",
-        "IterDataPipe MapDataPipe datapipes.iter.combinatorics.ShufflerIterDataPipe",
+        "IterDataPipe MapDataPipe datapipes.iter.Batcher datapipes.iter.combinatorics.ShufflerIterDataPipe",
     ),
     "torch.xpu": (_NO_ACCELERATOR, f"{_DEVICE} {_TENSOR_TYPES}"),
 }

@@ -254,7 +254,7 @@ def accumulate_into(leaf: Tensor, grad: Tensor, is_unshared: bool) -> None:
         return  # It stopped requiring grad after the forward pass.
     if leaf._grad is None:
         leaf._grad = as_own_gradient(leaf, grad, is_unshared)
-    elif local.grad_enabled:
+    elif local.grad_enabled or leaf._grad.is_sparse:
         leaf._grad = leaf._grad + grad
     else:
         leaf._grad.add_(grad)

@@ -181,7 +181,10 @@ class _Nodes:
 class Graph:
     """A sequence of nodes. A block shares its parent's names, and may use its parent's values."""
 
-    def __init__(self, owning_module: Any = None, *, parent: Graph | None = None) -> None:
+    def __init__(
+        self, owning_module: Any = None, tracer_cls: Any = None, *, parent: Graph | None = None
+    ) -> None:
+        self._tracer_cls = tracer_cls
         self.owning_module, self.parent = owning_module, parent
         self._root = Node(self, "", "root", "")
         self._insert: Callable[[Node], None] = self._root.prepend

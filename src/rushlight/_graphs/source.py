@@ -10,6 +10,7 @@ import functools
 import itertools
 import keyword
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,7 @@ _INFIX = {
     "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
 }  # fmt: skip
 _TEMPLATES = {getattr(operator, name): f"{{}} {sign} {{}}" for name, sign in _INFIX.items()}
-_TEMPLATES[operator.getitem] = "{}[{}]"
+_TEMPLATES |= {operator.getitem: "{}[{}]", operator.matmul: "{} @ {}", operator.neg: "-{}"}
 
 
 def by_position(op: Operator, args: Any, kwargs: dict[str, Any]) -> list[Any]:
@@ -62,7 +63,7 @@ class _Writer:
             return self.variable(value)
         if type(value) is list:
             return f"[{', '.join(map(self.value, value))}]"
-        if type(value) is dict:
+        if isinstance(value, dict):
             items = (f"{self.constant(key)}: {self.value(item)}" for key, item in value.items())
             return f"{{{', '.join(items)}}}"
         if type(value) is tuple:
@@ -212,3 +213,54 @@ def listing(graph: Graph, name: str = "forward", first: tuple[str, ...] = ("self
     parameters = ", ".join([*first, *(node.name for node in graph.placeholders)])
     body = [line for line in _Listing().block(graph, "return") if line.split()[0] != "del"]
     return "\n".join([f"def {name}({parameters}):", *indent(body), ""])
+
+
+class _Scriptable(_Writer):
+    """Writes the same function in the plain syntax that `jit.script` reads."""
+
+    def constant(self, value: Any) -> str:
+        return repr(value) if type(value) in (int, bool, type(None)) else super().constant(value)
+
+    def member(self, owner: str, path: str) -> str:
+        for name in path.split("."):
+            is_name = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+            owner = f"{owner}.{name}" if is_name else f"getattr({owner}, {self.constant(name)})"
+        return owner
+
+    def expression(self, node: Node) -> str:
+        target, args = node.target, node.args
+        if node.op in ("get_attr", "call_module"):
+            found = self.member("self", target)
+            return found if node.op == "get_attr" else self.call(found, args, node.kwargs)
+        if node.op == "call_method":
+            return self.call(self.member(self.value(args[0]), target), args[1:], node.kwargs)
+        if target is getattr:
+            return self.member(self.value(args[0]), args[1])
+        if target is operator.getitem:
+            return f"{self.value(args[0])}[{self.subscript(args[1])}]"
+        if target in _TEMPLATES:
+            return _TEMPLATES[target].format(*(f"({self.value(arg)})" for arg in args))
+        return self.call(self.constant(target), args, node.kwargs)
+
+    def subscript(self, key: Any) -> str:
+        if type(key) is slice:
+            return ":".join(
+                "" if x is None else self.value(x) for x in (key.start, key.stop, key.step)
+            )
+        if type(key) is tuple and key:
+            return "".join(f"{self.subscript(item)}, " for item in key)
+        return "..." if key is ... else self.value(key)
+
+
+def scriptable(graph: Graph) -> Callable[..., Any]:
+    """Return the `forward(self, *inputs)` from whose source a graph module is scripted."""
+    writer, parameters = _Scriptable(), ["self"]
+    for node in graph.placeholders:
+        if not re.fullmatch(r"[cv]\d+|self|getattr", node.name):  # Callers may use keywords.
+            writer.variables[node] = node.name
+        hint = "" if node.type is None else f": {writer.constant(node.type)}"
+        parameters.append(
+            writer.variable(node) + hint + "".join(f"={writer.value(x)}" for x in node.args)
+        )
+    body = [line for line in writer.block(graph, "return") if line.split()[0] != "del"]
+    return define("forward", ", ".join(parameters), body, writer.namespace, "graph")

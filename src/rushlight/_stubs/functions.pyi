@@ -1165,6 +1165,8 @@ from rushlight._api.settings import SymInt as SymInt
 TypedStorage: Any
 UntypedStorage: Any
 __version__: Any
+from rushlight._api.library_names import _assert as _assert
+from rushlight._api.library_names import _assert_async as _assert_async
 _check: Any
 _check_index: Any
 from rushlight._api.checks import _check_is_size as _check_is_size
@@ -1173,6 +1175,9 @@ from rushlight._api.checks import _check_tensor_all_with as _check_tensor_all_wi
 _check_type: Any
 _check_value: Any
 from rushlight._api.checks import _check_with as _check_with
+from rushlight._api.sparse_compressed import _convert_indices_from_coo_to_csr as _convert_indices_from_coo_to_csr
+from rushlight._api.sparse_compressed import _convert_indices_from_csr_to_coo as _convert_indices_from_csr_to_coo
+from rushlight._api.library_names import _shape_as_tensor as _shape_as_tensor
 def abs_(input: Tensor) -> Tensor: 'Write the result of `abs` to this tensor, and return it.'
 def acos_(input: Tensor) -> Tensor: 'Write the result of `acos` to this tensor, and return it.'
 def acosh_(input: Tensor) -> Tensor: 'Write the result of `acosh` to this tensor, and return it.'
@@ -1260,8 +1265,13 @@ from rushlight._api.settings import get_deterministic_debug_mode as get_determin
 get_device: Any
 from rushlight._api.checks import get_device_module as get_device_module
 from rushlight._api.settings import get_float32_matmul_precision as get_float32_matmul_precision
+from rushlight._api.library_names import get_num_interop_threads as get_num_interop_threads
 from rushlight._api.threads import get_num_threads as get_num_threads
 from rushlight._api.settings import get_rng_state as get_rng_state
+has_lapack: Any
+has_mkl: Any
+has_openmp: Any
+has_spectral: Any
 def i0_(input: Tensor) -> Tensor: 'Write the result of `i0` to this tensor, and return it.'
 iinfo: Any
 from rushlight._api.modes import inference_mode as inference_mode
@@ -1284,8 +1294,10 @@ is_same_size: Any
 is_signed: Any
 from rushlight._api.storages import is_storage as is_storage
 from rushlight._api.inspection import is_tensor as is_tensor
+from rushlight._api.library_names import is_warn_always_enabled as is_warn_always_enabled
 def lcm_(input: Tensor, other: Tensor) -> Tensor: 'Write the result of `lcm` to this tensor, and return it.'
 def ldexp_(input: Tensor, other: Tensor) -> Tensor: 'Write the result of `ldexp` to this tensor, and return it.'
+legacy_contiguous_format: Any
 from rushlight._api.linalg import lobpcg as lobpcg
 def log10_(input: Tensor) -> Tensor: 'Write the result of `log10` to this tensor, and return it.'
 def log1p_(input: Tensor) -> Tensor: 'Write the result of `log1p` to this tensor, and return it.'
@@ -1326,23 +1338,29 @@ from rushlight._api.settings import set_deterministic_debug_mode as set_determin
 from rushlight._api.settings import set_float32_matmul_precision as set_float32_matmul_precision
 from rushlight._api.settings import set_flush_denormal as set_flush_denormal
 from rushlight._api.modes import set_grad_enabled as set_grad_enabled
+from rushlight._api.library_names import set_num_interop_threads as set_num_interop_threads
 from rushlight._api.threads import set_num_threads as set_num_threads
 from rushlight._api.printing import set_printoptions as set_printoptions
 from rushlight._api.settings import set_rng_state as set_rng_state
+from rushlight._api.library_names import set_warn_always as set_warn_always
 def sigmoid_(input: Tensor) -> Tensor: 'Write the result of `sigmoid` to this tensor, and return it.'
 def sin_(input: Tensor) -> Tensor: 'Write the result of `sin` to this tensor, and return it.'
 def sinc_(input: Tensor) -> Tensor: 'Write the result of `sinc` to this tensor, and return it.'
 def sinh_(input: Tensor) -> Tensor: 'Write the result of `sinh` to this tensor, and return it.'
 sparse_bsc: Any
 sparse_bsr: Any
+from rushlight._api.sparse_compressed import sparse_compressed_tensor as sparse_compressed_tensor
 from rushlight._api.sparse import sparse_coo_tensor as sparse_coo_tensor
 sparse_csc: Any
+from rushlight._api.sparse_compressed import sparse_csc_tensor as sparse_csc_tensor
 sparse_csr: Any
+from rushlight._api.sparse_compressed import sparse_csr_tensor as sparse_csr_tensor
 from rushlight._api.signatures import split as split
-from rushlight._api.sparse_operations import spmm as spmm
+spmm: Any
 def sqrt_(input: Tensor) -> Tensor: 'Write the result of `sqrt` to this tensor, and return it.'
 def square_(input: Tensor) -> Tensor: 'Write the result of `square` to this tensor, and return it.'
 from rushlight._api.linalg import svd_lowrank as svd_lowrank
+from rushlight._api.library_names import sym_sum as sym_sum
 def tan_(input: Tensor) -> Tensor: 'Write the result of `tan` to this tensor, and return it.'
 def tanh_(input: Tensor) -> Tensor: 'Write the result of `tanh` to this tensor, and return it.'
 from rushlight._api.construction import tensor as tensor

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import rushlight
+from rushlight._api.sparse import stored_values
 from rushlight._core import dtypes
 from rushlight._core.devices import Device
 from rushlight._core.tensor import Tensor
@@ -25,7 +26,7 @@ _SAVED = {
 
 def _gradients_of(optimizer: Any) -> list[Tensor]:
     params = (param for group in optimizer.param_groups for param in group["params"])
-    return [param.grad for param in params if param.grad is not None]
+    return stored_values([param.grad for param in params if param.grad is not None])
 
 
 class GradScaler:

@@ -72,6 +72,8 @@ submodule(f"{__name__}.elastic.multiprocessing.errors", record=lambda fn, error_
 submodule(f"{__name__}.constants", default_pg_timeout=_groups.default_pg_timeout)
 submodule(f"{__name__}.tensor", **_placements.NAMES)
 submodule(f"{__name__}.tensor.placement_types", **_placements.NAMES)
+submodule(f"{__name__}._tensor", **_placements.NAMES)
+submodule(f"{__name__}.rpc", is_available=no)
 unsupported.add_to(__name__)
 
 # Scripts that were written for torchrun read these variables before they join the group.

@@ -33,7 +33,9 @@ class Bucket:
 
     def pack(self, used: set[Tensor], ranks: int) -> None:
         pieces = [
-            param.new_zeros(size) if param.grad is None else param.grad.reshape(-1)
+            param.new_zeros(size)
+            if (grad := param.grad) is None
+            else (grad.to_dense() if grad.is_sparse else grad).reshape(-1)
             for param, size in zip(self.params, self.sizes)
         ]
         flags = self.all_used
@@ -51,7 +53,7 @@ class Bucket:
             mean, grad = piece.view(param.shape), param.grad
             if as_views and param.is_contiguous():
                 param.grad = mean
-            elif grad is None:
+            elif grad is None or grad.is_sparse:
                 param.grad = rushlight.empty_like(param).copy_(mean)
             else:
                 grad.copy_(mean)

@@ -7,7 +7,10 @@ from rushlight.distributions import constraints
 from rushlight.distributions._gaussian import FactoredCovariance, half_log_det, whitened_squares
 from rushlight.distributions._transform_base import split_event
 from rushlight.distributions._vector_normal import VectorNormal
-from rushlight.distributions.distribution import Shape
+from rushlight.distributions.distribution import (
+    Distribution,  # noqa: F401  (libraries take it here)
+    Shape,
+)
 
 __all__ = ["MultivariateNormal"]
 

@@ -4,11 +4,11 @@ from rushlight.fx import graph, node
 from rushlight.fx._symbolic_trace import Tracer, symbolic_trace, wrap
 from rushlight.fx.graph import Graph
 from rushlight.fx.graph_module import GraphModule
-from rushlight.fx.interpreter import Interpreter
+from rushlight.fx.interpreter import Interpreter, Transformer
 from rushlight.fx.node import Node, map_arg
 from rushlight.fx.proxy import Proxy
 
 __all__ = [
-    "Graph", "GraphModule", "Interpreter", "Node", "Proxy", "Tracer", "map_arg", "symbolic_trace",
+    "Graph", "GraphModule", "Interpreter", "Node", "Proxy", "Tracer", "Transformer", "map_arg", "symbolic_trace",
     "wrap",
 ]  # fmt: skip

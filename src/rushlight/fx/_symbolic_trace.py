@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 from rushlight._core import overrides
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, Node, leaves_of, map_aggregate
+from rushlight._graphs.graph import Graph, leaves_of
 from rushlight.fx.graph_module import GraphModule, is_library
-from rushlight.fx.proxy import Proxy
+from rushlight.fx.proxy import Proxy, TracerBase
 from rushlight.nn import Module, Sequential
 
 F = TypeVar("F")
@@ -64,7 +64,7 @@ def _override(stack: contextlib.ExitStack, scope: dict[str, Any], name: str, val
     scope[name] = value
 
 
-class Tracer:
+class Tracer(TracerBase):
     """Makes a graph from a module or a function. Subclasses choose which modules stay whole."""
 
     def __init__(self, autowrap_modules: Any = (math,), autowrap_functions: Any = ()) -> None:
@@ -78,42 +78,13 @@ class Tracer:
         """Return a submodule's qualified name."""
         return self._paths[id(mod)]
 
-    def create_node(
-        self,
-        kind: str,
-        target: Any,
-        args: Any,
-        kwargs: Any,
-        name: Any = None,
-        type_expr: Any = None,
-    ) -> Node:
-        """Add a node whose arguments are already nodes."""
-        return self.graph.create_node(kind, target, args, kwargs, name, type_expr)
-
-    def create_proxy(
-        self,
-        kind: str,
-        target: Any,
-        args: Any,
-        kwargs: Any,
-        name: Any = None,
-        type_expr: Any = None,
-    ) -> Proxy:
-        """Add a node, and return the proxy for its value."""
-        args, kwargs = self.create_arg((args, kwargs))
-        return Proxy(self.create_node(kind, target, args, kwargs, name, type_expr), self)
-
-    def create_arg(self, a: Any) -> Any:
-        """Return a value with nodes in the place of proxies and tensors."""
-        return map_aggregate(a, self._node_of)
-
     def _node_of(self, value: Any) -> Any:
         if isinstance(value, Tensor):
             if id(value) not in self._paths:
                 self._paths[id(value)] = name = f"_tensor_constant{len(self._paths)}"
                 vars(self.root)[name] = value
             return self.graph.get_attr(self._paths[id(value)])
-        return value.node if isinstance(value, Proxy) else value
+        return super()._node_of(value)
 
     def call_module(self, m: Module, forward: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Record a call of a module, or trace into it."""
@@ -151,7 +122,8 @@ class Tracer:
 
     def trace(self, root: Any, concrete_args: dict[str, Any] | None = None) -> Graph:
         """Return the graph of a module's `forward` or of a function. `concrete_args` stay fixed."""
-        self.root, self.graph = root if isinstance(root, Module) else Module(), Graph()
+        self.root = root if isinstance(root, Module) else Module()
+        self.graph = Graph(tracer_cls=type(self))
         self._paths: dict[int, str] = {}
         function = root.forward if isinstance(root, Module) else root
         inputs = {}

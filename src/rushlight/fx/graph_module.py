@@ -39,8 +39,25 @@ def install(root: Module, path: str, value: Any, kind: str = "buffer") -> None:
         setattr(root, name, value)
 
 
+def _copy_attr(from_module: Module, to_module: Module, target: str) -> None:
+    install(to_module, target, attribute(from_module, target))
+
+
+_USER_PRESERVED_ATTRIBUTES_KEY = "_user_preserved_attributes"
+
+
+class _CodeOnlyModule(Module):
+    """Holds a graph module's attributes while a library copies it."""
+
+    def __init__(self, body: dict[str, Any]) -> None:
+        super().__init__()
+        self.__dict__ = body
+
+
 class GraphModule(Module):
     """Runs `graph`, with what that names taken from `root`, a module or a dictionary."""
+
+    _class_name = "GraphModule"
 
     def __init__(self, root: Any, graph: Graph, class_name: str = "GraphModule") -> None:
         super().__init__()

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight._graphs.graph import Node, map_arg
+from rushlight._graphs.graph import Graph, Node, map_arg
 from rushlight._graphs.source import attribute
+from rushlight.fx.graph_module import GraphModule
+from rushlight.fx.proxy import GraphAppendingTracer
 
 
 class Interpreter:
@@ -62,3 +64,29 @@ class Interpreter:
 
     def output(self, target: Any, args: Any, kwargs: Any) -> Any:
         return args[0]
+
+
+class Transformer(Interpreter):
+    """Runs a graph on proxies, so that what a subclass changes becomes a new module."""
+
+    def __init__(self, module: GraphModule) -> None:
+        super().__init__(module)
+        self.new_graph = Graph()
+        self.tracer = GraphAppendingTracer(self.new_graph)
+
+    def placeholder(self, target: Any, args: Any, kwargs: Any) -> Any:
+        return self.tracer.create_proxy("placeholder", target, args, kwargs)
+
+    def get_attr(self, target: Any, args: Any, kwargs: Any) -> Any:
+        return self.tracer.create_proxy("get_attr", target, args, kwargs)
+
+    def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
+        return self.tracer.create_proxy("call_function", target, args, kwargs)
+
+    def call_module(self, target: Any, args: Any, kwargs: Any) -> Any:
+        return self.tracer.create_proxy("call_module", target, args, kwargs)
+
+    def transform(self) -> GraphModule:
+        """Return the changed module."""
+        self.new_graph.output(self.tracer.create_arg(self.run()))
+        return GraphModule(self.module, self.new_graph)

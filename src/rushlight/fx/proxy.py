@@ -8,8 +8,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import rushlight
+from rushlight._core import overrides
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node, leaves_of
+from rushlight._graphs.graph import Graph, Node, leaves_of, map_aggregate
 
 # The names in `operator` that also have a reflected form.
 BINARY_OPERATORS = [
@@ -34,11 +36,57 @@ class TraceError(ValueError):
     """Python needs the value of something that is only a proxy."""
 
 
+class TracerBase:
+    """Adds a node to `graph` for each thing that is done to a proxy."""
+
+    graph: Graph
+
+    def create_node(
+        self,
+        kind: str,
+        target: Any,
+        args: Any,
+        kwargs: Any,
+        name: Any = None,
+        type_expr: Any = None,
+    ) -> Node:
+        """Add a node whose arguments are already nodes."""
+        return self.graph.create_node(kind, target, args, kwargs, name, type_expr)
+
+    def create_proxy(
+        self, kind: str, target: Any, args: Any, kwargs: Any, name: Any = None,
+        type_expr: Any = None, proxy_factory_fn: Any = None,
+    ) -> Proxy:  # fmt: skip
+        """Add a node, and return the proxy for its value."""
+        args, kwargs = tuple(map(self.create_arg, args)), self.create_arg(kwargs)
+        node = self.create_node(kind, target, args, kwargs, name, type_expr)
+        return (proxy_factory_fn or self.proxy)(node)
+
+    def proxy(self, node: Node) -> Proxy:
+        """Return the proxy for a node's value."""
+        return Proxy(node, self)
+
+    def create_arg(self, a: Any) -> Any:
+        """Return a value with nodes in the place of proxies."""
+        return map_aggregate(a, self._node_of)
+
+    def _node_of(self, value: Any) -> Any:
+        return value.node if isinstance(value, Proxy) else value
+
+
+class GraphAppendingTracer(TracerBase):
+    """Builds a graph from proxies alone, with no module to trace."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        overrides.hook_hand_written()
+
+
 class Proxy:
     """A value that is not known yet: what is done to it becomes nodes of a graph."""
 
-    def __init__(self, node: Node, tracer: Any) -> None:
-        self.node, self.tracer = node, tracer
+    def __init__(self, node: Node, tracer: Any = None) -> None:
+        self.node, self.tracer = node, tracer or GraphAppendingTracer(node.graph)
 
     __hash__ = object.__hash__
 
@@ -67,6 +115,11 @@ class Proxy:
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         tracer = next(leaf.tracer for leaf in leaves_of((args, kwargs)) if isinstance(leaf, Proxy))
+        # Passes expect these two in the one form that PyTorch shows them.
+        if func is rushlight.einsum and len(args) == 2 and isinstance(args[1], (list, tuple)):
+            args = args[0], *args[1]
+        elif func is rushlight.tensordot and len(args) == 3:
+            args, kwargs = args[:2], {"dims": args[2], **(kwargs or {})}
         if vars(Tensor).get(name := getattr(func, "__name__", "")) is func:
             return tracer.create_proxy("call_method", name, args, kwargs or {})
         return tracer.create_proxy("call_function", func, args, kwargs or {})

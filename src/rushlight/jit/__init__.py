@@ -2,7 +2,20 @@
 
 from typing import Final
 
-from rushlight.jit._markers import annotate, export, ignore, is_scripting, is_tracing, unused
+from rushlight.futures import Future, fork, wait
+from rushlight.jit import annotations
+from rushlight.jit._markers import (
+    Attribute,
+    _overload,
+    _overload_method,
+    annotate,
+    export,
+    ignore,
+    interface,
+    is_scripting,
+    is_tracing,
+    unused,
+)
 from rushlight.jit._markers import is_instance as isinstance
 from rushlight.jit._prims import Error
 from rushlight.jit._script import (
@@ -23,5 +36,5 @@ __all__ = [
     "Error", "Final", "ScriptFunction", "ScriptModule", "TracerWarning", "annotate", "export",
     "freeze", "ignore", "is_scripting", "is_tracing", "isinstance", "load",
     "optimize_for_inference", "save", "script", "script_if_tracing", "trace", "trace_module",
-    "unused",
+    "unused", "Attribute", "Future", "annotations", "fork", "interface", "wait",
 ]  # fmt: skip

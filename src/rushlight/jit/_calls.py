@@ -11,11 +11,13 @@ from typing import Any
 
 import rushlight
 from rushlight._core import overloads, registry
+from rushlight._core.hooking import _takes_tensors
 from rushlight._core.packets import OpOverload, OpOverloadPacket
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control
 from rushlight._graphs.graph import Node
-from rushlight.fx.graph_module import is_library
+from rushlight._graphs.source import scriptable
+from rushlight.fx.graph_module import GraphModule, is_library
 from rushlight.jit import _markers, _operators, _prims
 from rushlight.jit._expressions import Expressions, Method, ModuleValue, is_constant, is_data
 from rushlight.jit._types import (
@@ -46,9 +48,17 @@ _CLASSES = {"List": list, "Dict": dict, "Tuple": tuple, "str": str, "Tensor": Te
 
 def library_layer(module: Module) -> Any:
     """Return the library's class whose `forward` a module runs, if it has none of its own."""
-    if "_methods" in vars(module) or not is_library(type(module).forward):
+    is_own = isinstance(module, GraphModule) or not is_library(type(module).forward)
+    if "_methods" in vars(module) or is_own:
         return None
     return next(cls for cls in type(module).__mro__ if is_library(cls))
+
+
+def method_of(module: Any, name: str) -> Any:
+    """Return the function that a module's method is compiled from, if it has one."""
+    if name == "forward" and isinstance(module, GraphModule):
+        return scriptable(module.graph)
+    return getattr(type(module), name, None)
 
 
 def has_hooks(module: Module) -> bool:
@@ -205,7 +215,7 @@ class Calls(Expressions):
         name = "forward" if is_call else name
         if isinstance(inspect.getattr_static(type(module), name), staticmethod):
             return self.call(at, getattr(module, name), args, kwargs)
-        return self.call(at, getattr(type(module), name), [owner, *args], kwargs)
+        return self.call(at, method_of(module, name), [owner, *args], kwargs)
 
     def _call_method(
         self, at: Any, value: Any, name: str, args: list[Any], kwargs: dict[str, Any]
@@ -247,7 +257,7 @@ class Calls(Expressions):
             )
         if function is rushlight.autograd.grad:
             return self.graph.call_function(_prims.grad, args, kwargs, list_of(optional(TENSOR)))
-        if _prims.name_of(function) is None:
+        if _prims.name_of(function) is None and not _is_public_on_tensors(function):
             raise self.error(
                 at, f"the Python function or class {name or function!r} is not supported in script"
             )
@@ -260,6 +270,14 @@ class Calls(Expressions):
         node = self.graph.call_function(function, args, kwargs, kind)
         is_lazy = kind.name == "List" and function is not range and function is not list
         return self.emit(kind, list, node) if is_lazy else node
+
+
+def _is_public_on_tensors(function: Any) -> bool:
+    """Script may call such a function. Only those that `_prims` names can also be saved."""
+    is_public = (
+        isinstance(function, FunctionType) and vars(rushlight).get(function.__name__) is function
+    )
+    return is_public and _takes_tensors(function)
 
 
 def _function_type(function: Any, kinds: list[Type]) -> Type:

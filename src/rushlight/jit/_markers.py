@@ -1,7 +1,7 @@
 """Marks that tell `script` how to treat a function, and the questions that code may ask of it."""
 
 import threading
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 F = TypeVar("F")
 
@@ -39,6 +39,26 @@ def ignore(drop: Any = False, **options: Any) -> Any:
     if callable(drop) or isinstance(drop, property):
         return _marked(drop, "ignore")
     return unused if drop or options.get("drop_on_export") else ignore
+
+
+def _overload(fn: F) -> F:
+    """Declare a signature. The definition that follows replaces it, and is what `script` reads."""
+    return fn
+
+
+_overload_method = _overload
+
+
+def interface(obj: F) -> F:
+    """Mark a class as only the signatures that other classes implement."""
+    return obj
+
+
+class Attribute(NamedTuple):
+    """A module's attribute with its type. Scripting the module replaces it by the value."""
+
+    value: Any
+    type: Any
 
 
 def is_scripting() -> bool:

@@ -89,6 +89,7 @@ _FUNCTIONS = [
     "as_tensor",
     "broadcast_shapes",
     "device",
+    "einsum",
     "finfo",
     "get_default_dtype",
     "iinfo",
@@ -104,6 +105,7 @@ _FUNCTIONS = [
     "result_type",
     "set_grad_enabled",
     "tensor",
+    "tensordot",
     "unique",
     "unique_consecutive",
 ]
@@ -285,7 +287,7 @@ def name_of(target: Any) -> str | None:
     """Return the name by which a file knows a target that is not an operator, if it has one."""
     if target not in _NAMES:
         own = getattr(target, "__name__", "")
-        for path in (own, *(f"{space}.{own}" for space in _NAMESPACES)):
+        for path in (own, *(f"{x}.{own.removeprefix(f'{x}_')}" for x in _NAMESPACES)):
             if library_function(path) is target:
                 _NAMES[target] = f"torch::{path}"
     return _NAMES.get(target)

@@ -16,7 +16,7 @@ from rushlight._graphs.graph import Graph
 from rushlight._graphs.source import Native, listing
 from rushlight._graphs.tracer import active_tracer
 from rushlight.jit import _ir, _markers, _passes, _prims
-from rushlight.jit._calls import library_layer
+from rushlight.jit._calls import library_layer, method_of
 from rushlight.jit._expressions import ModuleValue, is_data
 from rushlight.jit._source import Source
 from rushlight.jit._statements import Compiler
@@ -177,7 +177,7 @@ class ScriptModule(_Inspectable, Module):
 
     def _method(self, name: str) -> Any:
         if name not in self._methods:
-            function = getattr(type(self._original), name, None)
+            function = method_of(self._original, name)
             if not isinstance(function, types.FunctionType) or function is Module.forward:
                 raise AttributeError(f"'{self.original_name}' has no compiled method '{name}'")
             if _markers.mark_of(function) in ("ignore", "unused"):
@@ -230,6 +230,9 @@ def twin(module: Module, memo: dict[int, Any], is_root: bool = False) -> Any:
     """Return a tree of new modules with the same tensors. The library's layers keep their class."""
     if isinstance(module, ScriptModule) or id(module) in memo:
         return memo.get(id(module), module)
+    for name, value in list(vars(module).items()):
+        if type(value) is _markers.Attribute:
+            setattr(module, name, value.value)
     layer = library_layer(module)
     own: Any = type(module)
     cls = ScriptModule if layer is None else scripted_class(own, layer) if is_root else own

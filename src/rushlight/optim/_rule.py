@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import rushlight
+from rushlight._api.sparse import SparseTensor
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight.optim.optimizer import Optimizer, ParamsT, _get_scalar_dtype
@@ -94,6 +95,8 @@ class RuleOptimizer(Optimizer):
                 grads = [grad for param in params if (grad := param.grad) is not None]
                 if len(grads) != len(params):
                     params = [param for param in params if param.grad is not None]
+                if SparseTensor in map(type, grads):
+                    params, grads = self._take_sparse_steps(group, params, grads)
                 if params:
                     self._update(group, params, grads)
         finally:
@@ -102,6 +105,37 @@ class RuleOptimizer(Optimizer):
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         raise NotImplementedError
+
+    def _state_of_rows(self, group: Group) -> Sequence[str] | None:
+        """Return the names of the state, if a step may leave out rows that have no gradient."""
+        return None
+
+    def _take_sparse_steps(
+        self, group: Group, params: list[Tensor], grads: list[Tensor]
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """Update the parameters whose gradients are sparse, and return the rest with theirs."""
+        if (names := self._state_of_rows(group)) is None:
+            return params, [grad.to_dense() for grad in grads]
+        for param, grad in zip(params, grads):
+            if grad.is_sparse:
+                self._update_rows(group, param, grad.coalesce(), names)
+        dense = [at for at, grad in enumerate(grads) if not grad.is_sparse]
+        return [params[at] for at in dense], [grads[at] for at in dense]
+
+    def _update_rows(self, group: Group, param: Tensor, grad: Any, names: Sequence[str]) -> None:
+        """Run the rule on a stand-in that has only the rows of a sparse gradient."""
+        places = grad.indices().unbind()
+        columns = self._columns(group, [param], *names) if names else []
+        whole = {name: column[0] for name, column in zip(names, columns)}
+        part = {name: x if name == "step" else x[places] for name, x in whole.items()}
+        self.state[rows := param[places]] = part
+        try:
+            self._update(group | {"stored_rows": True}, [rows], [grad.values()])
+        finally:
+            del self.state[rows]
+        param.index_put_(places, rows)
+        for name in whole.keys() - {"step"}:
+            whole[name].index_put_(places, part[name])
 
     def _initial(self, name: str, param: Tensor, group: Group) -> Tensor:
         """Return the first value of one of a parameter's state tensors."""

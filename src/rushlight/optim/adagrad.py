@@ -45,6 +45,9 @@ class Adagrad(RuleOptimizer):
             return filled_like(param, group["initial_accumulator_value"])
         return super()._initial(name, param, group)
 
+    def _state_of_rows(self, group: Group) -> tuple[str, ...] | None:
+        return None if group["weight_decay"] else ("sum", "step")
+
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         state = self._columns(group, params, "sum", "step")
         options = group["lr"], group["lr_decay"], group["eps"]

@@ -15,6 +15,7 @@ from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._ops.optim.gradients import clear_gradients
 from rushlight.nn.modules._hooks import Hook, Hooks, register
+from rushlight.utils._foreach_utils import _group_tensors_by_device_and_dtype
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 
@@ -52,6 +53,17 @@ def register_optimizer_step_post_hook(hook: Hook) -> RemovableHandle:
 
 def _get_value(x: Any) -> Any:
     return x.item() if isinstance(x, Tensor) else x
+
+
+def _default_to_fused_or_foreach(
+    params: list[Tensor], differentiable: bool, use_fused: bool = False
+) -> tuple[bool, bool]:
+    """Return what PyTorch chooses on a CPU for a library's optimizer: neither."""
+    return False, False
+
+
+def _get_capturable_supported_devices(supports_xla: bool = True) -> list[str]:
+    return []
 
 
 def _get_scalar_dtype(is_fused: bool | None = None) -> dtypes.DType:
@@ -161,6 +173,8 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update the parameters. `closure` recomputes the gradients, and its loss is returned."""
         raise NotImplementedError(f"{type(self).__name__} does not define step()")
+
+    _group_tensors_by_device_and_dtype = staticmethod(_group_tensors_by_device_and_dtype)
 
     def _accelerator_graph_capture_health_check(self) -> None:
         """Subclasses call this to refuse a step inside a CUDA graph. There never is one."""

@@ -36,6 +36,9 @@ class SGD(RuleOptimizer):
             fused=fused,
         )  # fmt: skip
 
+    def _state_of_rows(self, group: Group) -> tuple[str, ...] | None:
+        return None if group["momentum"] or group["weight_decay"] else ()
+
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         states = [self.state[param] for param in params] if group["momentum"] != 0 else []
         buffers = [state.get("momentum_buffer") for state in states]

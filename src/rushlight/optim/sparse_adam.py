@@ -13,7 +13,7 @@ __all__ = ["SparseAdam"]
 class SparseAdam(RuleOptimizer):
     """Adam for embeddings: a row that was not looked up keeps its values and its moments.
 
-    An embedding's gradient is dense here, so a row counts as looked up unless that is all zeros.
+    In a dense gradient, a row counts as looked up unless it is all zeros.
     """
 
     def __init__(
@@ -26,7 +26,10 @@ class SparseAdam(RuleOptimizer):
     ) -> None:
         super().__init__(params, lr=lr, betas=betas, eps=eps, maximize=maximize)
 
+    def _state_of_rows(self, group: Group) -> tuple[str, ...]:
+        return "exp_avg", "exp_avg_sq", "step"
+
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
-        state = self._columns(group, params, "exp_avg", "exp_avg_sq", "step")
+        state = self._columns(group, params, *self._state_of_rows(group))
         options = group["lr"], *group["betas"], group["eps"], group["maximize"]
-        matrices.sparse_adam.call(params, grads, *state, *options)
+        matrices.sparse_adam.call(params, grads, *state, *options, "stored_rows" in group)

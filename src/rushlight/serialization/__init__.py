@@ -7,6 +7,7 @@ import pickle
 import types
 from typing import IO, Any
 
+import rushlight
 from rushlight._core import devices
 from rushlight.serialization import _archive, _files, _legacy
 from rushlight.serialization._locations import default_restore_location, location_tag, restorer
@@ -111,7 +112,7 @@ def get_unsafe_globals_in_checkpoint(f: Any) -> list[str]:
 
 
 def _get_layout(name: str) -> devices.Layout:
-    layout = getattr(devices, name.removeprefix("torch."), None)
+    layout = getattr(rushlight, name.removeprefix("torch."), None)
     if not isinstance(layout, devices.Layout):
         raise NotImplementedError(f"tensors with layout {name} are unsupported")
     return layout

@@ -4,7 +4,7 @@ import functools
 
 from rushlight._api.sparse import sparse_coo_tensor
 from rushlight._api.sparse_operations import addmm, log_softmax, softmax
-from rushlight._api.sparse_operations import spmm as mm
+from rushlight._api.sparse_operations import reducing_mm as mm
 from rushlight._api.sparse_operations import total as sum
 from rushlight._core import dtypes
 

@@ -205,6 +205,17 @@ class CheckpointFunction(autograd.Function):
         return None, None, *[None if tensor is None else tensor.grad for tensor in tensors]
 
 
+def get_device_states(*args: Any) -> tuple[list[int], list[Tensor]]:
+    """Return the accelerators that hold the arguments, and their random states: none."""
+    return [], []
+
+
+def set_device_states(devices: Any, states: Any, *, device_type: str | None = None) -> None:
+    """Restore what `get_device_states` returned."""
+    if list(devices):
+        raise RuntimeError("cannot restore an accelerator's random state: there is no accelerator")
+
+
 def noop_context_fn() -> tuple[Any, Any]:
     """Return the default contexts for a function's first and second runs."""
     return contextlib.nullcontext(), contextlib.nullcontext()

@@ -80,16 +80,17 @@ def muon(
 @update_rule(
     "sparse_adam",
     state="exp_avg exp_avg_sq",
-    options="float beta1, float beta2, float eps, bool maximize",
-    samples=[(0.9, 0.999, 1e-8, False)],
+    options="float beta1, float beta2, float eps, bool maximize, bool every_row",
+    samples=[(0.9, 0.999, 1e-8, False, False)],
 )
 def sparse_adam(
     param: Tensor, grad: Tensor, mean: Tensor, square: Tensor, step: Tensor, lr: Any,
-    beta1: float, beta2: float, eps: float, maximize: bool,
+    beta1: float, beta2: float, eps: float, maximize: bool, every_row: bool,
 ) -> Values:  # fmt: skip
     """Take a step of Adam in the rows that have a gradient, with `eps` before bias correction."""
     grad, step = -grad if maximize else grad, step + 1
     used = (grad != 0).any(tuple(range(1, grad.ndim)), keepdim=True) if grad.ndim > 1 else grad != 0
+    used = used | every_row
     mean = running_mean(mean, grad, beta1).where(used, mean)
     square = running_mean(square, grad * grad, beta2).where(used, square)
     change = lr * (1 - beta2**step).sqrt() / (1 - beta1**step) * mean / (square.sqrt() + eps)

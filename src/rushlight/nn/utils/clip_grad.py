@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 
 import rushlight
+from rushlight._api.sparse import stored_values
 from rushlight._core.tensor import Tensor
 from rushlight._ops.optim import gradients
 
@@ -17,7 +18,7 @@ def _gradients_of(parameters: Tensors) -> list[Tensor]:
     params = [parameters] if isinstance(parameters, Tensor) else list(parameters)
     if not params and isinstance(parameters, types.GeneratorType):
         warnings.warn("`parameters` is an empty generator, so nothing is clipped", stacklevel=3)
-    return [grad for param in params if (grad := param.grad) is not None]
+    return stored_values([grad for param in params if (grad := param.grad) is not None])
 
 
 def _norm_of(tensors: list[Tensor], norm_type: float | str, error_if_nonfinite: bool) -> Tensor:
@@ -41,7 +42,7 @@ def get_total_norm(
     """Return the norm of all the tensors' elements, taken as one vector."""
     listed = [tensors] if isinstance(tensors, Tensor) else list(tensors)
     with rushlight.no_grad():
-        return _norm_of(listed, norm_type, error_if_nonfinite)
+        return _norm_of(stored_values(listed), norm_type, error_if_nonfinite)
 
 
 def clip_grads_with_norm_(

@@ -1,5 +1,7 @@
 """Datasets, the order in which to read them, and `DataLoader`, which makes batches of them."""
 
+from typing import Any
+
 from rushlight._compat import unsupported
 from rushlight.utils.data import _utils
 from rushlight.utils.data._utils.collate import default_collate, default_convert
@@ -26,3 +28,8 @@ from rushlight.utils.data.sampler import (
 )
 
 unsupported.add_to(__name__)
+
+
+def functional_datapipe(name: str, enable_df_api_tracing: bool = False) -> Any:
+    """Return a decorator that leaves a datapipe's class as it is, which cannot be instantiated."""
+    return lambda cls: cls

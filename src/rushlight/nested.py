@@ -1,0 +1,5 @@
+"""Tensors of ragged rows, which libraries test their arguments against."""
+
+from rushlight._compat import unsupported
+
+unsupported.add_to(__name__)
