@@ -13,7 +13,7 @@ NAMES = re.compile(
     r"(pool.d\w*|upsample\w*|_pad.d|grid_\w+|dist|margin_loss|huber_loss|smooth_l1_loss|shrink"
     r"|hardsigmoid|glu|prelu_kernel|noise|embedding|differentiable_gelu|trace|matrix_exp)_backward$"
 )
-# PyTorch has no kernel for the first on the CPU, and trusts arguments that the others' samples fake.
+# PyTorch has no kernel for the first on the CPU, and trusts results that the other samples fake.
 EXCLUDED = (
     "max_pool2d_backward",
     "multilabel_margin_loss_backward",

@@ -8,6 +8,7 @@ from typing import Any
 from rushlight._compiler import loops
 from rushlight._compiler.coordinates import merge_loops
 from rushlight._compiler.loops import Access, Operand
+from rushlight._core.sizes import Sym, typical
 from rushlight._core.spec import Spec, strides_in_order, wrap_dims
 from rushlight._ops.fft.passes import Rows, Transform, radices
 from rushlight._ops.fft.primitives import c2c, c2r, r2c, scale_of
@@ -29,6 +30,8 @@ def _rows(operand: Operand, dim: int, steps: Sequence[int], across: int, first: 
 
 
 def _along(dim: int, source: Operand, target: Operand, sign: int, scale: float) -> list[Any] | None:
+    if Sym in (type(source.shape[dim]), type(target.shape[dim])):
+        return None  # The passes depend on the factors of the length.
     run, length = Transform.complex_to_complex, source.shape[dim]
     if source.dtype is not target.dtype:
         is_forward = target.dtype.is_complex
@@ -40,11 +43,13 @@ def _along(dim: int, source: Operand, target: Operand, sign: int, scale: float) 
         return None
     others = [1 if at == dim else n for at, n in enumerate(source.shape)]
     extents, accesses = merge_loops(others, *[x.at(x.spec.strides) for x in (source, target)])
-    if max(extents, default=0) < _MIN_ROWS:
+    if max(map(typical, extents), default=0) < _MIN_ROWS:
         return None
     # The lanes take the innermost loop that fills them.
-    across = max(range(len(extents)), key=lambda at: (min(extents[at], _LANES), at))
-    blocks, rest = divmod(extents.pop(across), _LANES)
+    across = max(range(len(extents)), key=lambda at: (min(typical(extents[at]), _LANES), at))
+    rows = extents.pop(across)
+    # A varying number of rows cannot be cut into whole groups and a rest.
+    blocks, rest = (0, rows) if type(rows) is Sym else divmod(rows, _LANES)
     items = []
     for first, count, lanes in ((0, blocks, _LANES), (blocks * _LANES, 1, rest)):
         if count and lanes:

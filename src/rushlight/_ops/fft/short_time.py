@@ -126,7 +126,7 @@ def istft(
     signal = _overlap_add(frames * window, hop)
     envelope = _overlap_add((window * window).expand(self.shape[-1], n_fft), hop)
     start = n_fft // 2 if center else 0
-    kept = slice(start, len(envelope) - start if length is None else start + length)
+    kept = slice(start, envelope.shape[0] - start if length is None else start + length)
     signal, envelope = signal[..., kept], envelope[kept]
     uncovered = (envelope.abs() < 1e-11).to(dtypes.int64)
     aten._check_indices(uncovered, 0, 1, "window overlap add min is zero somewhere", False)

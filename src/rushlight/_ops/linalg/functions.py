@@ -129,7 +129,7 @@ def vander(x: Tensor, N: int | None, increasing: bool) -> Tensor:
     """Return a row for each element with its first `N` powers, by default the highest first."""
     if x.ndim != 1 or (N or 0) < 0:
         raise RuntimeError(f"x must be one-dimensional and N non-negative, got {x.shape} and {N}")
-    powers = _rising_powers(x, len(x) if N is None else N)
+    powers = _rising_powers(x, x.shape[0] if N is None else N)
     return powers if increasing else powers.flip(1)
 
 

@@ -173,7 +173,9 @@ def lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool, unpack_pivo
     if unpack_pivots:
         _check_pivots(LU_data, LU_pivots)
         rows = aten.arange(LU_data.shape[-2], device=LU_data.device)
-        P = (row_order(LU_pivots, len(rows)).unsqueeze(-2) == rows.unsqueeze(-1)).to(P.dtype)
+        P = (row_order(LU_pivots, LU_data.shape[-2]).unsqueeze(-2) == rows.unsqueeze(-1)).to(
+            P.dtype
+        )
     return (P, *_triangles(LU_data)) if unpack_data else (P, L, U)
 
 

@@ -29,11 +29,11 @@ def _check_operands(
     given = f"input {list(input.shape)}, weight {list(weight.shape)} and groups={groups}"
     if weight.ndim < 3 or input.ndim != weight.ndim:
         raise RuntimeError(f"expected input and weight of one rank, at least three, got {given}")
-    if groups < 1 or len(weight) < groups or len(weight) % groups:
+    if groups < 1 or weight.shape[0] < groups or weight.shape[0] % groups:
         raise RuntimeError(
             f"expected groups to be positive and to divide the weight's dimension 0, got {given}"
         )
-    ends = (len(weight), groups * weight.shape[1])
+    ends = (weight.shape[0], groups * weight.shape[1])
     inputs, outputs = ends if transposed else ends[::-1]
     if input.shape[1] != inputs:
         raise RuntimeError(
@@ -104,7 +104,7 @@ def convolution(
     if input.numel() and weight.numel():
         result = apply(widened(input), widened(weight), window, sizes, groups)
     else:
-        result = input.new_zeros(len(input), outputs, *sizes)
+        result = input.new_zeros(input.shape[0], outputs, *sizes)
     if bias is not None:
         result = result + bias.view(outputs, *(1,) * window.rank)
     return laid_out_like(result.to(input.dtype), input._spec, weight._spec)

@@ -13,6 +13,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from rushlight._core.overloads import aten
+from rushlight._core.sizes import ceil_div, typical
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._ops.nn.windows import (
@@ -40,8 +41,9 @@ MAX_SHARING_FILTERS = 256
 
 def _in_slices(function: Callable[..., Tensor], each: int, *batches: Tensor) -> Sequence[Tensor]:
     """Apply `function` to slices of the batches, given the size of one example's columns."""
-    count = max(1, MAX_COLUMN_ELEMENTS // max(1, each))
-    if count >= len(batches[0]) or local.tracer is not None or batches[0].is_meta:
+    if local.tracer is not None or batches[0].is_meta:
+        return [function(*batches)]
+    if (count := max(1, MAX_COLUMN_ELEMENTS // max(1, each))) >= len(batches[0]):
         return [function(*batches)]
     return list(map(function, *[batch.split(count) for batch in batches]))
 
@@ -71,7 +73,7 @@ def _matrices(self: Tensor, rank: int, groups: int, merge_batch: bool, by_pixel:
 def _filters(weight: Tensor, groups: int, by_pixel: bool) -> Tensor:
     """Return `[groups, outputs, rows]`, with the rows in the order of `_matrices`."""
     return (weight.movedim(1, -1) if by_pixel else weight).reshape(
-        groups, len(weight) // groups, -1
+        groups, weight.shape[0] // groups, -1
     )
 
 
@@ -82,9 +84,9 @@ def _product(filters: Tensor, columns: Tensor, channels_last: bool) -> Tensor:
 def _apply_filters(filters: Tensor, self: Tensor, rank: int) -> Tensor:
     """Return `[batch, outputs, *positions]` from filters of `[groups, outputs, rows]`."""
     groups, outputs, _ = filters.shape
-    batch, positions = len(self), self.shape[-rank:]
+    batch, positions = self.shape[0], self.shape[-rank:]
     by_pixel = _is_by_pixel(self, groups)
-    merge_batch = by_pixel or math.prod(positions) < MIN_POSITIONS
+    merge_batch = by_pixel or typical(math.prod(positions)) < MIN_POSITIONS
     columns = _matrices(self, rank, groups, merge_batch, by_pixel)
     product = _product(filters, columns, groups == 1 and has_channels_last(self))
     if merge_batch:
@@ -106,8 +108,8 @@ def _shared_dim(
     input: Tensor, weight: Tensor, window: Window, positions: Ints, groups: int
 ) -> int | None:
     """Return the dimension whose taps are best left out of the columns, if there is one."""
-    outputs, channels = len(weight) // groups, weight.shape[1]
-    if local.tracer is None or positions[-1] < MIN_LINE or outputs > MAX_SHARING_FILTERS:
+    outputs, channels = weight.shape[0] // groups, weight.shape[1]
+    if local.tracer is None or typical(positions[-1]) < MIN_LINE or outputs > MAX_SHARING_FILTERS:
         return None
     if window.rank == 1 and min(channels, outputs) < MIN_CHANNELS:
         return None
@@ -124,7 +126,7 @@ def _correlate_sharing(
     If `dim` is the last, a run is a row of the matrix. Dilation deals the places into *phases*.
     """
     rank, phases = window.rank, window.dilation[dim]
-    count, is_last = math.ceil(positions[dim] / phases), dim == rank - 1
+    count, is_last = ceil_div(positions[dim], phases), dim == rank - 1
     rounded = (*positions[:dim], count * phases, *positions[dim + 1 :])
     windows = windows_of(input, *_without_taps_along(dim, window, rounded))
     # [batch, groups, channels, *taps, *positions before, place, phase, *positions after]
@@ -135,7 +137,7 @@ def _correlate_sharing(
     size = math.prod(slabs.shape[dim + 4 :])
     runs = slabs.flatten(dim + 3).unfold(-1, window.size[dim] * size, window.stride[dim] * size)
     filters = (weight.movedim(1, -1) if is_last else weight).movedim(dim + 2 - is_last, 1)
-    filters = filters.reshape(groups, *(1,) * (dim + 2 - is_last), len(weight) // groups, -1)
+    filters = filters.reshape(groups, *(1,) * (dim + 2 - is_last), weight.shape[0] // groups, -1)
     if is_last:
         product = (runs @ filters.mT).movedim(-1, 2)
     else:
@@ -178,7 +180,7 @@ def correlate(
 ) -> Tensor:
     """Return the products of the filters with the input's windows at `positions`."""
     rank = window.rank
-    if max(window.stride) == 1 and _narrows(window, weight.shape[1], len(weight) // groups):
+    if max(window.stride) == 1 and _narrows(window, weight.shape[1], weight.shape[0] // groups):
         return _scatter(input, *_reversed(weight, window, groups), positions, groups)
     if (dim := _shared_dim(input, weight, window, positions, groups)) is not None:
         if not _is_depthwise(weight.shape, groups):
@@ -218,18 +220,18 @@ def _scatter(output: Tensor, weight: Tensor, window: Window, sizes: Ints, groups
 def spread(output: Tensor, weight: Tensor, window: Window, sizes: Ints, groups: int) -> Tensor:
     """Send each element of `output` back through the weight to the places that it came from."""
     # As a correlation, a strided one would spend most of its time on inserted zeros.
-    if max(window.stride) > 1 or _narrows(window, len(weight) // groups, weight.shape[1]):
+    if max(window.stride) > 1 or _narrows(window, weight.shape[0] // groups, weight.shape[1]):
         return _scatter(output, weight, window, sizes, groups)
     return correlate(output, *_reversed(weight, window, groups), sizes, groups)
 
 
 def _depthwise_weight_gradient(input: Tensor, grad: Tensor, window: Window) -> Tensor:
     rank, positions = window.rank, grad.shape[2:]
-    if has_channels_last(input) or (positions[-1] < 16 and input.shape[1] >= 32):
+    if has_channels_last(input) or (typical(positions[-1]) < 16 and input.shape[1] >= 32):
         input, grad = with_channels_last(input), with_channels_last(grad)
     terms = windows_of(input, window, positions) * for_each_tap(grad, rank)
     # Short sums come first, since long ones are carried in double precision at half the speed.
-    first = 1 if has_channels_last(input) and math.prod(positions) > 512 else rank
+    first = 1 if has_channels_last(input) and typical(math.prod(positions)) > 512 else rank
     return over_positions(_sum, terms, [*range(-first, 0)]).sum((0, *range(first - rank, 0)))
 
 
@@ -240,7 +242,7 @@ def weight_gradient(
     rank, positions, outputs = window.rank, grad.shape[2:], shape[0] // groups
     area, by_pixel = math.prod(positions), _is_by_pixel(input, groups)
     # A product for each example is worthwhile only while it is smaller than its columns.
-    merge_batch = area < max(MIN_POSITIONS, outputs)
+    merge_batch = typical(area) < max(MIN_POSITIONS, outputs)
     shares = local.tracer is not None and not merge_batch and window.stride[0] == 1 < window.size[0]
     shares = shares and math.prod(shape[1:]) // window.size[0] >= MIN_LINE
 
@@ -251,8 +253,11 @@ def weight_gradient(
         columns = _matrices(windows_of(part, *geometry), rank, groups, merge_batch, by_pixel)
         grads = _matrices(grad, rank, groups, merge_batch, _is_by_pixel(grad, groups))
         # [batch, groups, shared taps, rows, positions]
-        step = window.dilation[0] * area // positions[0]
-        columns = columns.unfold(3, grads.shape[3], step).transpose(2, 3)
+        if shares:
+            step = window.dilation[0] * math.prod(positions[1:])
+            columns = columns.unfold(3, area, step).transpose(2, 3)
+        else:
+            columns = columns.unsqueeze(2)
         total = (columns @ grads.unsqueeze(2).mT).sum(0).permute(0, 3, 1, 2)
         taps = window.size[1:] if shares else window.size
         if by_pixel:

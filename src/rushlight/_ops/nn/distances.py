@@ -66,7 +66,7 @@ def pdist(self: Tensor, p: float) -> Tensor:
         raise RuntimeError(
             f"only supports 2D floating-point tensors and non-negative p, got {self._spec} and {p}"
         )
-    pairs = aten.triu_indices(len(self), len(self), 1, device=self.device).unsqueeze(2)
+    pairs = aten.triu_indices(self.shape[0], self.shape[0], 1, device=self.device).unsqueeze(2)
     first, second = (aten._take(self, [rows]) for rows in pairs.unbind(0))
     if not first.numel():
         return first.sum(1)
@@ -86,7 +86,7 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
             f"other and a weight of shape {list(weight.shape)}"
         )
     if bias is not None and bias.shape != weight.shape[:1]:
-        raise RuntimeError(f"bias size {list(bias.shape)} does not match {len(weight)} outputs")
+        raise RuntimeError(f"bias size {list(bias.shape)} does not match {weight.shape[0]} outputs")
     halfway = aten.linear(input2, weight.flatten(0, 1)).unflatten(-1, weight.shape[:2])
     result = (halfway * input1.unsqueeze(-2)).sum(-1, dtype=input1.dtype)
     return result if bias is None else result + bias

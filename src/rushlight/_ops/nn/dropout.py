@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from rushlight._core import dtypes
@@ -55,49 +54,58 @@ def apply_mask(grad_output: Tensor, mask: Tensor, scale: float) -> Tensor:
 apply_mask.derivative("grad_output")(lambda grad, mask, scale: apply_mask(grad, mask, scale))
 
 
-def _element_mask(input: Tensor, p: float) -> Tensor:
-    return keep_mask(aten.empty_like(input, dtype=dtypes.bool), p)
-
-
-def _channel_mask(input: Tensor, p: float) -> Tensor:
-    if input.ndim < 2:
-        raise RuntimeError(f"Feature dropout requires at least 2 dimensions, got {input.ndim}")
-    shape = (*input.shape[:2], *[1] * (input.ndim - 2))
-    return keep_mask(input.new_empty(shape, dtype=dtypes.bool), p)
-
-
-def _to_zero(input: Tensor, mask: Tensor, p: float) -> Tensor:
-    return apply_mask.code.boxed(input, mask, survivor_scale(p))
+def _saturation_scale(p: float) -> float:
+    """Return the factor that restores variance 1 after elements were set to SELU's floor."""
+    return 0.0 if p == 1 else ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
 
 
 @fused(
-    "_saturate(Tensor input, Tensor mask, float p) -> Tensor",
+    "_drop(Tensor input, float p, bool by_channel, bool saturates) -> (Tensor, Tensor)",
     variants="",
+    tags="nondeterministic_seeded",
     expands_for_modes=True,
-    samples=lambda make: [(make(3, 4), make(3, 4, dtype=dtypes.bool), 0.5)],
+    numpy_cost=4,
+    samples=lambda make: [(make(2, 3, 4), 0.5, flag, flag) for flag in (False, True)],
 )
-def _to_selu_floor(input: Tensor, mask: Tensor, p: float) -> Tensor:
-    """Set dropped elements to SELU's floor, then restore mean 0 and variance 1."""
-    if p == 1:
-        return _to_zero(input, mask, p)
-    scale = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
-    return (aten.where(mask, input, _SELU_FLOOR) - p * _SELU_FLOOR) * scale
+def drop(input: Tensor, p: float, by_channel: bool, saturates: bool) -> tuple[Tensor, Tensor]:
+    """Set random elements or channels to zero or SELU's floor. Also return which were kept."""
+    if not by_channel:
+        mask = keep_mask(aten.empty_like(input, dtype=dtypes.bool), p)
+    elif input.ndim < 2:
+        raise RuntimeError(f"Feature dropout requires at least 2 dimensions, got {input.ndim}")
+    else:
+        shape = (*input.shape[:2], *[1] * (input.ndim - 2))
+        mask = keep_mask(input.new_empty(shape, dtype=dtypes.bool), p)
+    if not saturates or p == 1:
+        return apply_mask.code.boxed(input, mask, survivor_scale(p)), mask
+    return (aten.where(mask, input, _SELU_FLOOR) - p * _SELU_FLOOR) * _saturation_scale(p), mask
+
+
+@drop.derivative("input")
+def _drop_gradient(grad: Tensor, p: float, saturates: bool, result1: Tensor) -> Tensor:
+    scale = _saturation_scale(p) if saturates else survivor_scale(p)
+    return apply_mask.code.boxed(grad, result1, scale)
 
 
 def _samples(make: Any) -> list[tuple[Any, ...]]:
     return [(make(2, 3, 4), 0.5, True), (make(2, 3), 0.5, False), (make(2, 3), 1.0, True)]
 
 
-def _declare(name: str, draw: Callable[..., Tensor], drop: Callable[..., Tensor], doc: str) -> None:
+def _declare(name: str, by_channel: bool, saturates: bool) -> None:
     def dropout(input: Tensor, p: float, train: bool) -> Tensor:
         check_probability(p)
-        return drop(input, draw(input, p), p) if train and p and input._spec.numel else input
+        if not (train and p and input._spec.numel):
+            return input
+        return drop.code.boxed(input, p, by_channel, saturates)[0]
 
     def dropout_(self: Tensor, p: float, train: bool) -> Tensor:
         result = dropout(self, p, train)
         return self if result is self else self.copy_(result)
 
-    dropout.__doc__ = f"In training, {doc}. Otherwise return the input itself."
+    action = f"{'saturate' if saturates else 'zero'} each {'channel' if by_channel else 'element'}"
+    dropout.__doc__ = (
+        f"In training, {action} with probability `p`. Otherwise return the input itself."
+    )
     dropout_.__doc__ = f"Apply `{name}` in place."
     tags = "nondeterministic_seeded maybe_aliasing_or_mutating"
     schema = f"{name}(Tensor input, float p, bool train) -> Tensor"
@@ -111,11 +119,10 @@ def _declare(name: str, draw: Callable[..., Tensor], drop: Callable[..., Tensor]
     op.in_place.functional, op.in_place.writes_self = op, True
 
 
-_ZERO, _FLOOR = "zero each {} with probability `p`", "saturate each {} with probability `p`"
-_declare("dropout", _element_mask, _to_zero, _ZERO.format("element"))
-_declare("feature_dropout", _channel_mask, _to_zero, _ZERO.format("channel"))
-_declare("alpha_dropout", _element_mask, _to_selu_floor, _FLOOR.format("element"))
-_declare("feature_alpha_dropout", _channel_mask, _to_selu_floor, _FLOOR.format("channel"))
+_declare("dropout", by_channel=False, saturates=False)
+_declare("feature_dropout", by_channel=True, saturates=False)
+_declare("alpha_dropout", by_channel=False, saturates=True)
+_declare("feature_alpha_dropout", by_channel=True, saturates=True)
 
 
 @composite(
@@ -128,5 +135,4 @@ def native_dropout(input: Tensor, p: float, train: bool | None) -> tuple[Tensor,
     check_probability(p)
     if train is False:
         return input.clone(), aten.ones_like(input, dtype=dtypes.bool)
-    mask = _element_mask(input, p)
-    return _to_zero(input, mask, p), mask
+    return drop(input, p, False, False)

@@ -35,7 +35,7 @@ def _combine(values: Tensor, bag: Tensor, bags: int, start: float, how: str) -> 
 
 def _largest(rows: Tensor, bag: Tensor, bags: int) -> Tensor:
     """Return each bag's maximum by its position, so that one row gets the whole gradient."""
-    count, values = len(rows), rows.detach()
+    count, values = rows.shape[0], rows.detach()
     peak = aten._take(_combine(values, bag, bags, -math.inf, "max"), [bag])
     positions = aten.arange(count, device=rows.device).unsqueeze(1)
     candidates = aten.where((values == peak) | values.isnan(), positions, count)
@@ -84,13 +84,15 @@ def bag_rows(
         bag = aten.arange(bags, device=weight.device).unsqueeze(1).expand(bags, length).flatten()
         rows, indices = rows.flatten(0, 1), indices.flatten()
     else:
-        bags, bag = len(offsets) - include_last_offset, _bag_of_each(offsets, len(indices))
+        bags, bag = offsets.shape[0] - include_last_offset, _bag_of_each(offsets, indices.shape[0])
         if bags < 0:
             raise RuntimeError("include_last_offset: number of offsets should be at least 1")
     if padding_idx is not None:
-        if not -len(weight) <= padding_idx < len(weight):
-            raise RuntimeError(f"padding_idx must be within {len(weight)} rows, got {padding_idx}")
-        bag = aten.where(indices == padding_idx % len(weight), bags, bag)
+        if not -weight.shape[0] <= padding_idx < weight.shape[0]:
+            raise RuntimeError(
+                f"padding_idx must be within {weight.shape[0]} rows, got {padding_idx}"
+            )
+        bag = aten.where(indices == padding_idx % weight.shape[0], bags, bag)
     bag = bag.unsqueeze(1)
     result = _largest(rows, bag, bags) if mode == MAX else _combine(rows, bag, bags, 0, "add")
     if mode == MEAN:

@@ -155,7 +155,7 @@ def _check(input: Tensor, grid: Tensor, mode: int, padding_mode: int) -> None:
             f"expected a 4D or 5D input and a grid of the same rank, with a coordinate for each "
             f"spatial dimension, got {list(input.shape)} and {list(grid.shape)}"
         )
-    if len(grid) != len(input) or grid.dtype is not input.dtype or 0 in input.shape[2:]:
+    if grid.shape[0] != input.shape[0] or grid.dtype is not input.dtype or 0 in input.shape[2:]:
         raise RuntimeError(
             f"expected non-empty spatial dimensions, and the same batch size and dtype in input "
             f"and grid, got {input._spec} and {grid._spec}"

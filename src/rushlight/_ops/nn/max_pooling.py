@@ -27,6 +27,7 @@ from rushlight._ops.nn.pooling import (
 from rushlight._ops.nn.resampling import adaptive_places
 from rushlight._ops.nn.windows import (
     MAX_CHAINED_TAPS,
+    WINDOWS_COST,
     Ints,
     Window,
     check_dtype,
@@ -141,6 +142,7 @@ def _declare_gradient_by_indices(op: Any, rank: int) -> None:
     " int[] padding, int[] dilation) -> Tensor",
     variants="",
     constant="self",
+    numpy_cost=WINDOWS_COST,
     samples=lambda make: [(make(2, 3), make(2, 6), [3], [2], [1], [1])],
 )
 def max_pool_backward(grad_output: Tensor, self: Tensor, *geometry: Ints) -> Tensor:
@@ -200,7 +202,10 @@ def _declare_regular(rank: int) -> None:
         return window, window.positions(self.shape[-rank:], rest[4])
 
     @fused(
-        f"max_pool{rank}d({arguments}) -> Tensor", variants="function", samples=pool_samples(rank)
+        f"max_pool{rank}d({arguments}) -> Tensor",
+        variants="function",
+        numpy_cost=WINDOWS_COST,
+        samples=pool_samples(rank),
     )
     def max_pool(self: Tensor, *rest: Any) -> Tensor:
         """Return the largest element of each window."""
@@ -216,6 +221,7 @@ def _declare_regular(rank: int) -> None:
     @fused(
         f"max_pool{rank}d_with_indices({arguments}) -> (Tensor, Tensor)",
         variants="function" * (rank == 1),
+        numpy_cost=WINDOWS_COST,
         samples=pool_samples(rank),
         tags="core" * (rank > 1),
     )
@@ -279,7 +285,7 @@ def _declare_fractional(rank: int) -> None:
                 f"{list(sizes)}, for an output of {list(output_size)}"
             )
         batch, channels = (1, *lead)[-2:]
-        fits = samples.shape[1:] == (channels, rank) and len(samples) >= batch
+        fits = samples.shape[1:] == (channels, rank) and samples.shape[0] >= batch
         if not fits or samples.dtype is not self.dtype:
             raise RuntimeError(
                 f"expected {self.dtype} _random_samples of size {[batch, channels, rank]}, "

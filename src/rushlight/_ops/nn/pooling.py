@@ -11,6 +11,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.resampling import resample
 from rushlight._ops.nn.windows import (
+    WINDOWS_COST,
     Ints,
     Window,
     check_dtype,
@@ -87,6 +88,7 @@ def _declare_for_rank(rank: int) -> None:
         f"avg_pool{rank}d({pooling_schema(rank)}{options}"
         f"{', int? divisor_override=None' * (rank > 1)}) -> Tensor",
         variants="function" * (rank == 1),
+        numpy_cost=WINDOWS_COST,
         samples=pool_samples(rank),
         tags="core",
     )
@@ -131,6 +133,7 @@ def _declare_for_rank(rank: int) -> None:
     "_avg_pool(Tensor self, int[] kernel_size, int[] stride, int[] padding, SymInt[] positions,"
     " bool count_include_pad, int? divisor) -> Tensor",
     variants="",
+    numpy_cost=WINDOWS_COST,
     samples=lambda make: [(make(2, 6), [3], [2], [1], [4], False, None)],
 )
 def average(
@@ -155,6 +158,7 @@ def average(
     "_avg_pool_backward(Tensor grad, SymInt[] size, int[] kernel_size, int[] stride,"
     " int[] padding, bool count_include_pad, int? divisor) -> Tensor",
     variants="",
+    numpy_cost=WINDOWS_COST,
     samples=lambda make: [(make(2, 4), [6], [3], [2], [1], False, None)],
 )
 def average_backward(

@@ -50,14 +50,14 @@ class _Rows:
 
 
 def _running(state: Any, count: int) -> Any:
-    return state if state is None or len(state) == count else state[:count]
+    return state if state is None or state.shape[0] == count else state[:count]
 
 
 def _updated(state: Any, running: Any) -> Any:
     """Sequences that have ended, or not yet begun, keep their state."""
-    if state is None or len(state) == len(running):
+    if state is None or state.shape[0] == running.shape[0]:
         return running
-    return aten.cat([running, state[len(running) :]])
+    return aten.cat([running, state[running.shape[0] :]])
 
 
 def _each(function: Callable[[Tensor], Tensor], *tensors: Tensor | None) -> list[Any]:
@@ -68,8 +68,8 @@ def _check_layer(mode: str, batch: int, operands: Sequence[Any]) -> None:
     input, _, _, _, w_hh, *_, w_hr = operands
     if input.ndim != 2 or w_hh.ndim != 2:
         raise RuntimeError(f"expected 2D inputs and weights, got {input._spec} and {w_hh._spec}")
-    size = len(w_hh) // CELLS[mode].gates
-    rows, width = size * CELLS[mode].gates, size if w_hr is None else len(w_hr)
+    size = w_hh.shape[0] // CELLS[mode].gates
+    rows, width = size * CELLS[mode].gates, size if w_hr is None else w_hr.shape[0]
     expected = {
         "hidden state": (batch, width), "cell state": (batch, size),
         "input weight": (rows, input.shape[1]), "hidden weight": (rows, width),
@@ -168,7 +168,7 @@ def layer_backward(*args: Any) -> Any:
     grad_output, grad_h, grad_c, *factors = _each(widened, *operands)
     input, w_ih, w_hh, w_hr, kept = _each(aten.conj, *factors)
     cell, steps = CELLS[mode], range(len(batch_sizes))
-    size, width = len(w_hh) // cell.gates, w_hh.shape[1]
+    size, width = w_hh.shape[0] // cell.gates, w_hh.shape[1]
     if grad_h is None:
         grad_h = kept.new_zeros(batch_sizes[0], width)
     if grad_c is None and mode == "lstm":
@@ -237,7 +237,7 @@ def _run_stack(
     each = len(params) // max(count, 1)
     if each * count != len(params) or each not in (plain, plain + (mode == "lstm")):
         raise RuntimeError(f"got {len(params)} parameters for {count} layers and directions")
-    if any(state.ndim != 3 or len(state) != count for state in states):
+    if any(state.ndim != 3 or state.shape[0] != count for state in states):
         given = [list(state.shape) for state in states]
         raise RuntimeError(f"expected {count} hidden states in a 3D tensor, got {given}")
     initial, finals = list(zip(*[state.unbind(0) for state in states])), []
@@ -312,7 +312,9 @@ def _declare(mode: str) -> None:
     )
     def one_step(input: Tensor, hx: Any, *weights: Tensor | None) -> Any:
         """Return the state of a recurrent cell after one step."""
-        results = _run_layer(mode, input, _states(mode, hx), (*weights, None), (len(input),), False)
+        results = _run_layer(
+            mode, input, _states(mode, hx), (*weights, None), (input.shape[0],), False
+        )
         return results[1:] if is_lstm else results[1]
 
 

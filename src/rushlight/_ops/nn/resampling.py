@@ -10,11 +10,13 @@ from rushlight._core import dtypes, symbolic
 from rushlight._core.devices import Device
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
+from rushlight._core.sizes import typical
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.windows import (
     MIN_CHANNELS,
+    WINDOWS_COST,
     Ints,
     check_dtype,
     check_planes,
@@ -199,6 +201,7 @@ def _resize_adjoint(grad: Tensor, dim: int, axis: Axis, mode: str) -> Tensor:
     " bool adjoint=False) -> Tensor",
     variants="",
     samples=lambda make: [(make(2, 5), [3], mode, False, None) for mode in _MODES],
+    numpy_cost=WINDOWS_COST,
 )
 def resample(
     self: Tensor, size: Ints, mode: str, align_corners: bool, scales: Scales, adjoint: bool
@@ -214,7 +217,11 @@ def resample(
     result = result.movedim(1, -1) if by_pixel else result
     order = list(reversed(range(len(size))))
     if self.dtype.is_inexact:  # So the last one's turn is when there is least to do.
-        order.sort(key=lambda at: at == len(size) - 1 or size[at] >= self.shape[lead + at])
+        order.sort(
+            key=lambda at: (
+                at == len(size) - 1 or typical(size[at]) >= typical(self.shape[lead + at])
+            )
+        )
     for at in order:
         old, new = (self.shape[lead + at], size[at])[:: -1 if adjoint else 1]
         axis = Axis(old, new, scales[at] if scales else 0.0, align_corners, dtype, self.device)
@@ -237,7 +244,11 @@ def _resample_gradient(
 
 
 def scaled_sizes(sizes: Ints, scales: Sequence[float]) -> list[int]:
-    return [symbolic.derive(math.floor, size * scale) for size, scale in zip(sizes, scales)]
+    whole = [int(x) if type(x) is float and x.is_integer() else x for x in scales]
+    return [
+        symbolic.derive(math.floor, size * scale) if type(scale) is not int else size * scale
+        for size, scale in zip(sizes, whole)
+    ]
 
 
 def _declare(name: str, rank: int, mode: str) -> None:
@@ -282,8 +293,8 @@ def _declare(name: str, rank: int, mode: str) -> None:
         check_dtype(grad_output)
         if len(input_size) != rank + 2 or grad_output.shape != (*input_size[:2], *output_size):
             raise RuntimeError(
-                f"Expected grad_output to have the shape of the output, for sizes {list(input_size)}"
-                f" and {list(output_size)}, got {list(grad_output.shape)}"
+                f"Expected grad_output to have the shape of the output, for sizes "
+                f"{list(input_size)} and {list(output_size)}, got {list(grad_output.shape)}"
             )
         return resample(grad_output, input_size[2:], *options(input_size, output_size, rest), True)
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from rushlight._core import devices, dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.sizes import Sym, at_most
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import fused
@@ -23,6 +24,8 @@ Ints = Sequence[int]
 MAX_CHAINED_TAPS = 9
 # Fewer channels than this would leave much of a vector empty.
 MIN_CHANNELS = 8
+# The `numpy_cost` of an operator that makes a dozen views, and passes over each.
+WINDOWS_COST = 8
 
 
 class Window(NamedTuple):
@@ -76,6 +79,14 @@ class Window(NamedTuple):
         """Return how far the windows reach before and after the input, or stop short of it."""
         reach = zip(self.padding, self.extents(positions), sizes)
         return [(before, extent - before - size) for before, extent, size in reach]
+
+    def steady_margins(self, sizes: Ints, positions: Ints) -> list[tuple[int, int]]:
+        """Return `margins`, with a constant that is enough in place of any that varies."""
+        margins = []
+        for (before, after), stride in zip(self.margins(sizes, positions), self.stride):
+            enough = (before, before + stride, after) if type(after) is Sym else (after,)
+            margins.append((before, next(width for width in enough if after <= width)))
+        return margins
 
 
 def per_dimension(name: str, values: Ints, rank: int, least: int) -> tuple[int, ...]:
@@ -162,10 +173,16 @@ def with_margins(self: Tensor, margins: Sequence[tuple[int, int]], fill: Any = 0
 
 def windows_of(self: Tensor, window: Window, positions: Ints, fill: Any = 0) -> Tensor:
     """Return the windows as a view: of `self`, or of a copy padded with `fill`."""
+    margins = window.steady_margins(self.shape[-window.rank :], positions)
+    return _windows_within(with_margins(self, margins, fill), window, positions)
+
+
+def _windows_within(self: Tensor, window: Window, positions: Ints) -> Tensor:
     rank, lead = window.rank, self.ndim - window.rank
-    self = with_margins(self, window.margins(self.shape[lead:], positions), fill)
     for dim, (span, stride, gap) in enumerate(zip(window.spans, window.stride, window.dilation)):
         self = self.unfold(lead + dim, span, stride)
+        if not at_most(self.shape[lead + dim], positions[dim]):
+            self = self.narrow(lead + dim, 0, positions[dim])
         self = self if gap == 1 else aten.slice(self, -1, None, None, gap)
     taps = range(lead + rank, lead + 2 * rank)
     return self.permute(*range(lead), *taps, *range(lead, lead + rank))
@@ -205,7 +222,7 @@ def _disjoint_taps(window: Window, positions: Ints) -> list[tuple[slice, ...]]:
     """Split the taps into blocks within which no two windows see the same element."""
     runs = []
     for size, stride, gap, count in zip(window.size, window.stride, window.dilation, positions):
-        step = size if count == 1 else stride // math.gcd(stride, gap)
+        step = size if at_most(count, 1) else stride // math.gcd(stride, gap)
         runs.append([slice(start, start + step) for start in range(0, size, step)])
     return list(itertools.product(*runs))
 
@@ -222,16 +239,16 @@ def overlap_add(windows: Tensor, size: Ints, stride: Ints, padding: Ints, dilati
     window = Window(windows.shape[-2 * rank : -rank], stride, padding, dilation)
     positions = windows.shape[-rank:]
     blocks = _disjoint_taps(window, positions)
-    extents = window.extents(positions)
-    covered = len(blocks) == 1 and math.prod(extents) == window.taps * math.prod(positions)
+    margins = window.steady_margins(size, positions)
+    extents = [n + before + after for n, (before, after) in zip(size, margins)]
+    covered = len(blocks) == 1 and at_most(math.prod(extents), window.taps * math.prod(positions))
     shape, dtype = (*windows.shape[: -2 * rank], *extents), dtypes.for_arithmetic(windows.dtype)
     total = new_like(windows, shape, None if covered else 0, dtype)
-    places = windows_of(total, window._replace(padding=(0,) * rank), positions)
+    places = _windows_within(total, window, positions)
     for at, block in enumerate(blocks):
         key = (..., *block, *(slice(None),) * rank)
         (places[key].add_ if at else places[key].copy_)(windows[key])
-    margins = [(-before, -after) for before, after in window.margins(size, positions)]
-    return with_margins(total, margins).to(windows.dtype)
+    return with_margins(total, [(-before, -after) for before, after in margins]).to(windows.dtype)
 
 
 @overlap_add.derivative("windows")

@@ -28,7 +28,9 @@ def dot(self: Tensor, tensor: Tensor) -> Tensor:
     if (self.ndim, tensor.ndim) != (1, 1):
         raise RuntimeError(f"1D tensors expected, but got {self.ndim}D and {tensor.ndim}D tensors")
     if self.shape != tensor.shape:
-        raise RuntimeError(f"inconsistent tensor size: {len(self)} and {len(tensor)} elements")
+        raise RuntimeError(
+            f"inconsistent tensor size: {self.shape[0]} and {tensor.shape[0]} elements"
+        )
     check_same_dtype(self, tensor)
     if self.dtype is dtypes.bool:
         raise NotImplementedError(f"not implemented for {self.dtype}")
@@ -67,7 +69,7 @@ def vecdot(x: Tensor, y: Tensor, dim: int) -> Tensor:
 )
 def mv(self: Tensor, vec: Tensor) -> Tensor:
     """Return the product of a matrix and a vector."""
-    if (self.ndim, vec.ndim) != (2, 1) or self.shape[1] != len(vec):
+    if (self.ndim, vec.ndim) != (2, 1) or self.shape[1] != vec.shape[0]:
         raise RuntimeError(
             f"size mismatch: expected a matrix and a vector as long as its rows, "
             f"got {list(self.shape)} and {list(vec.shape)}"
