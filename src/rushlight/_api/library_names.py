@@ -45,9 +45,9 @@ def _shape_as_tensor(input: Tensor) -> Tensor:
     return tensor(input.shape, device="cpu").long()
 
 
-def sym_sum(args: Sequence[Any]) -> Any:
+def sym_sum(*args: Any) -> Any:
     """Return the sum of sizes, which may be symbolic."""
-    return builtins.sum(args)
+    return builtins.sum(args[0] if len(args) == 1 and isinstance(args[0], Sequence) else args)
 
 
 def set_num_interop_threads(count: int) -> None:

@@ -14,7 +14,8 @@ _ANSWERS = {
     zero: "device_count memory_allocated max_memory_allocated memory_reserved max_memory_reserved "
     "memory_cached max_memory_cached current_allocated_memory driver_allocated_memory",
     for_each_device: "manual_seed manual_seed_all seed seed_all empty_cache ipc_collect "
-    "reset_max_memory_cached reset_peak_memory_stats reset_max_memory_allocated reset_accumulated_memory_stats",
+    "reset_max_memory_cached reset_peak_memory_stats "
+    "reset_max_memory_allocated reset_accumulated_memory_stats",
 }
 
 

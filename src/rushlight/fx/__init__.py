@@ -9,6 +9,7 @@ from rushlight.fx.node import Node, map_arg
 from rushlight.fx.proxy import Proxy
 
 __all__ = [
-    "Graph", "GraphModule", "Interpreter", "Node", "Proxy", "Tracer", "Transformer", "map_arg", "symbolic_trace",
+    "Graph", "GraphModule", "Interpreter", "Node", "Proxy", "Tracer", "Transformer",
+    "map_arg", "symbolic_trace",
     "wrap",
 ]  # fmt: skip

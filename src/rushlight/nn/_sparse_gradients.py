@@ -28,7 +28,7 @@ class SparseRows(Function):
 
 
 def narrowed(weight: Tensor, input: Tensor, padding_idx: Any) -> tuple[Tensor, Tensor, Any]:
-    """Return a table, indices and a padding index that give the same lookup, with a sparse gradient.
+    """Return a table, indices and a padding index for the same lookup with a sparse gradient.
 
     Only a leaf can take one. Under a transform, or for any other table, the gradient is dense.
     """
