@@ -37,10 +37,6 @@ digamma = function("digamma", _psi, "the slope of `lgamma`", tags="", **_REAL)
 digamma.derivative("self")(lambda grad, self: grad * self.polygamma(1))
 
 
-def _hurwitz_zeta(s: Any, q: Any) -> np.ndarray:
-    return np.where((q == np.inf) & (s != 1), np.nan, _zeta(s, q))  # As PyTorch has it.
-
-
 def _polygamma(n: int, x: np.ndarray) -> np.ndarray:
     x = x.astype(np.float64)
     if n == 0:
@@ -48,7 +44,7 @@ def _polygamma(n: int, x: np.ndarray) -> np.ndarray:
     if n == 1:  # Reflected, since the series takes a term for each unit below zero.
         reflected = (np.pi / np.sin(np.pi * x)) ** 2 - _zeta(2, np.maximum(1 - x, 0.5))
         return np.where(x < 0.5, reflected, _zeta(2, np.maximum(x, 0.5)))
-    return (-1) ** (n + 1) * np.exp(math.lgamma(n + 1)) * _hurwitz_zeta(n + 1, x)
+    return (-1) ** (n + 1) * np.exp(math.lgamma(n + 1)) * _zeta(n + 1, x)
 
 
 def _polygamma_expression(n: int, x: Expr) -> Expr:
@@ -142,7 +138,7 @@ igammac.derivative("other")(lambda grad, self, other: -grad * _gamma_density(sel
 
 zeta = elementwise(
     "special_zeta(Tensor self, Tensor other) -> Tensor",
-    _hurwitz_zeta,
+    _zeta,
     "Return the Hurwitz zeta function: the sum of `(other + k) ** -input` over k = 0, 1, 2, ...",
     numbers="self other",
     in_place=False,

@@ -1,4 +1,4 @@
-"""Bessel and Airy functions. What is left of each without its singularities is fitted to SciPy's."""
+"""Bessel and Airy functions. Each, less its singularities, is fitted to SciPy's."""
 
 from __future__ import annotations
 

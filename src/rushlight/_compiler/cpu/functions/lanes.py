@@ -48,7 +48,7 @@ def any_lane(condition: Reg) -> Reg:
 
 
 def patched(value: Reg, condition: Reg, compute: Callable[[], Reg]) -> Reg:
-    """Return `value` with `compute()` where `condition` holds. That runs only if a lane needs it."""
+    """Return `value` with `compute()` where `condition` holds. It runs only if a lane needs it."""
     return value.function.when(
         any_lane(condition), [value], lambda: [condition.select(compute(), value)]
     )[0]

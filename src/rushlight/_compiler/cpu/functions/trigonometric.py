@@ -35,7 +35,7 @@ def _half_pi_parts(*bits: int) -> list[float]:
 
 
 def _reduced(x: Reg) -> tuple[Reg, Reg, Reg]:
-    """Return the number of quarter turns, the angle that is left, and that angle's rounding error."""
+    """Return the number of quarter turns, the angle that is left, and its rounding error."""
     n, turns = nearest_integer(x, 2 / math.pi)
     if x.element == "double":
         first, second, third = _half_pi_parts(33, 33)
@@ -130,7 +130,7 @@ def _asin_excess(square: np.ndarray) -> np.ndarray:
 
 
 def _small_arcsine(x: Reg) -> tuple[Reg, Reg]:
-    """Return whether `x` is over a half in size, and if so half its arccosine, or else its arcsine."""
+    """Return whether `x` is over a half in size, and then half its acos, or else its asin."""
     is_large = abs(x) > 0.5
     square = is_large.select((1 - abs(x)) * 0.5, x * x)
     sine = is_large.select(root(square), x)
