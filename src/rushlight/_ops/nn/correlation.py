@@ -118,6 +118,13 @@ def _shared_dim(
     return dim if size > stride and 1 in (stride, gap) else None
 
 
+def _fills_tiles(columns: Tensor, filters: Tensor) -> bool:
+    """Return whether the filters make better vectors than a line does, and repay their copy."""
+    outputs, line = filters.shape[-2], typical(columns.shape[-1])
+    count = typical(math.prod(columns.shape[:-2])) * line
+    return outputs % 16 == 0 and line < min(outputs, 48) and count >= 4 * outputs
+
+
 def _correlate_sharing(
     dim: int, input: Tensor, weight: Tensor, window: Window, positions: Ints, groups: int
 ) -> Tensor:
@@ -142,7 +149,9 @@ def _correlate_sharing(
         product = (runs @ filters.mT).movedim(-1, 2)
     else:
         columns = runs.unflatten(-1, (-1, positions[-1]))
-        product = _product(filters, columns, has_channels_last(input)).movedim(-2, 2)
+        product = _product(
+            filters, columns, has_channels_last(input) or _fills_tiles(columns, filters)
+        ).movedim(-2, 2)
     # [batch, groups, outputs, *positions before, phase, place, *positions after]
     product = product.transpose(dim + 3, dim + 4).flatten(dim + 3, dim + 4).flatten(1, 2)
     return product.narrow(dim + 2, 0, positions[dim])

@@ -21,6 +21,7 @@ from rushlight._ops.nn.windows import (
     check_dtype,
     check_planes,
     has_channels_last,
+    index_dtype,
     laid_out_like,
 )
 
@@ -55,7 +56,7 @@ class Axis(NamedTuple):
         return new * self.step if self.align_corners else (new + 0.5) * self.step - 0.5
 
     def clamped(self, coordinates: Tensor) -> Tensor:
-        return coordinates.long().clamp(0, self.size - 1)
+        return coordinates.to(index_dtype(2 * self.size)).clamp(0, self.size - 1)
 
 
 # The old coordinates that new elements read and their weights, each as `[taps, new_size]`.
