@@ -6,6 +6,7 @@ import warnings
 
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
+from rushlight.nn._sparse_gradients import narrowed
 
 __all__ = ["embedding", "embedding_bag"]
 
@@ -24,7 +25,7 @@ def embedding(
     """Return the rows of `weight` at the indices `input`.
 
     Row `padding_idx` gets no gradient. With `max_norm`, longer rows that are looked up are first
-    shrunk in place. The gradient is a dense tensor, even with `sparse`.
+    shrunk in place. With `sparse`, the gradient of a leaf is a sparse tensor.
     """
     if padding_idx is None:
         padding_idx = -1
@@ -34,6 +35,9 @@ def embedding(
         padding_idx %= rows
     if max_norm is not None:
         aten.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
+    if sparse and not scale_grad_by_freq:
+        weight, input, last = narrowed(weight, input, None if padding_idx < 0 else padding_idx)
+        padding_idx = -1 if last is None else last
     return aten.embedding(weight, input, padding_idx, scale_grad_by_freq, sparse)
 
 
@@ -78,6 +82,8 @@ def embedding_bag(
             raise NotImplementedError(f"per_sample_weights needs mode='sum', got {mode!r}")
     if max_norm is not None:
         aten.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
+    if sparse and not scale_grad_by_freq:
+        weight, input, padding_idx = narrowed(weight, input, padding_idx)
     return aten._bag_rows(
         weight, input, offsets, scale_grad_by_freq, _BAG_MODES[mode], per_sample_weights,
         include_last_offset, padding_idx,
