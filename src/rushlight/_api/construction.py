@@ -165,6 +165,8 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     if isinstance(data, Tensor):
         return data.to(device=device, dtype=dtype)
     if isinstance(data, np.ndarray):
+        if dtype is device is None and not special:
+            return from_numpy(data)
         return from_numpy(data).to(devices.backend_of(None) if device is None else device, dtype)
     return tensor(data, dtype=dtype, device=device)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -134,17 +135,22 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     """Return a tensor that shares an array's memory."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
-    if not ndarray.dtype.isnative:
-        raise ValueError("given numpy array has byte order different from the native byte order")
-    dtype = dtypes.from_numpy(ndarray.dtype)
-    if any(n > 1 and (s < 0 or s % dtype.itemsize) for n, s in zip(ndarray.shape, ndarray.strides)):
-        raise ValueError(
-            f"strides {ndarray.strides} of the given numpy array are negative or not a multiple "
-            f"of its item size; make a copy with array.copy()"
-        )
-    spec = Spec(ndarray.shape, dtype, CPU, [abs(s) // dtype.itemsize for s in ndarray.strides])
+    spec = _spec_of_array(ndarray.shape, ndarray.strides, ndarray.dtype)
     storage = Storage.borrowing(ndarray, spec.nbytes)
     return wrap(storage.array(spec, 0), spec, storage)
+
+
+@functools.lru_cache(256)
+def _spec_of_array(shape: tuple[int, ...], strides: tuple[int, ...], element: np.dtype) -> Spec:
+    if not element.isnative:
+        raise ValueError("given numpy array has byte order different from the native byte order")
+    dtype = dtypes.from_numpy(element)
+    if any(n > 1 and (s < 0 or s % dtype.itemsize) for n, s in zip(shape, strides)):
+        raise ValueError(
+            f"strides {strides} of the given numpy array are negative or not a multiple "
+            f"of its item size; make a copy with array.copy()"
+        )
+    return Spec(shape, dtype, CPU, [abs(s) // dtype.itemsize for s in strides])
 
 
 @method

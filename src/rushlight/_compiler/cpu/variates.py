@@ -194,16 +194,17 @@ def _for_each_element(sampler: Callable[..., Reg]) -> Callable[..., None]:
     return body
 
 
-def swap_in_turn(scratch: Reg, order: Row, partners: Row) -> None:
-    """Swap each element with the one that `partners` gives for it, which must be in the row."""
+def shuffle(scratch: Reg, order: Row, words: Row) -> None:
+    """Swap each element but the last with itself or a later one, which its word picks."""
 
     def swap(at: Reg) -> None:
-        places = order.at(at), order.at(partners.at(at).load("i64"))
+        ahead = words.at(at).load("i32").convert("zext", "i64").binary("urem", order.size - at)
+        places = order.at(at), order.at(at + ahead)
         values = [place.load("i64") for place in places]
         for place, value in zip(places, values[::-1]):
             place.store(value)
 
-    scratch.function.loop(0, order.size, 1, swap)
+    scratch.function.loop(0, order.size - 1, 1, swap)
 
 
 _SAMPLERS = {"normal": _Stream.normal, "gamma": _gamma, "poisson": _poisson, "binomial": _binomial}

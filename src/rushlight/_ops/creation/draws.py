@@ -5,6 +5,7 @@ Everything after the words is ordinary arithmetic, so it fuses with whatever use
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -167,21 +168,19 @@ def permutation(n: int, generator: Any, device: Device | None) -> Spec:
 
 @permutation.kernel_factory
 def _permutation_kernel(result: Spec, n: int, *_: Any) -> Any:
-    shuffle = _SHUFFLES.kernel(n, _trace_swaps, lambda: streams.native_shuffle(n))
-
-    def run(n: int, generator: Generator | None, _: Any) -> np.ndarray:
-        partner = np.arange(n)
-        words = (generator or default_generator).words(max(n - 1, 0))
-        partner[:-1] += words % np.arange(n, 1, -1)
-        return shuffle(partner)
-
-    return run
+    words = _bits_kernel(Spec((max(n - 1, 0),), dtypes.int32), (max(n - 1, 0),), False)
+    shuffle = _SHUFFLES.kernel(
+        n, functools.partial(_trace_swaps, n), lambda: streams.native_shuffle(n)
+    )
+    return lambda n, generator, _: shuffle(words(None, False, generator, None))
 
 
-def _trace_swaps(partner: np.ndarray) -> np.ndarray:
+def _trace_swaps(n: int, words: np.ndarray) -> np.ndarray:
     # Step i swaps places i and partner[i]. Instead of running the steps in order, work out where
     # each value came from: the latest earlier step with the same partner put it there.
-    n, steps = len(partner), np.arange(len(partner))
+    steps = np.arange(n)
+    partner = steps.copy()
+    partner[:-1] += words.view(np.uint32) % (n - steps[:-1])
     order = np.argsort(partner, kind="stable")
     repeats = partner[order[1:]] == partner[order[:-1]]
     # What place i holds when its own step comes: follow the steps that moved a value into it.

@@ -18,12 +18,14 @@ from rushlight._core.state import local, special
 from rushlight._core.storage import allocate
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, primitive
+from rushlight._ops.shapes.remembering import remembered
 
 Shape = Sequence[int]
 # The keyword arguments of every factory. Entry points add `requires_grad` to any that has them.
 OPTIONS = "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
 LONG_OPTIONS = OPTIONS.replace("dtype=None", "dtype=long")
 FORMAT = "MemoryFormat? memory_format=None"
+_NO_OPTIONS = (None,) * 5
 
 
 def check_options(layout: Any, device: Device | None, pin_memory: bool | None) -> Device:
@@ -40,6 +42,9 @@ def new_spec(size: Shape, dtype: DType | None, layout: Any, device: Any, pin_mem
 
 
 def _uninitialised(result: Spec, *_: Any) -> Any:
+    if result.contiguous:
+        shape, dtype = result.shape, result.dtype.numpy
+        return lambda *_: np.empty(shape, dtype)
     return lambda *_: allocate(result)
 
 
@@ -79,12 +84,18 @@ for _op in (empty, empty_dense):
 )
 def empty_strided(size: Shape, stride: Shape, *options: Any) -> Tensor:
     """Return an uninitialised tensor with the given strides."""
+    if (span := _span_with_gaps(tuple(size), tuple(stride))) is None:
+        return empty_dense.code.boxed(size, stride, *options)
+    return empty.code.boxed((span,), *options, None).as_strided(size, stride).detach()
+
+
+@remembered
+def _span_with_gaps(size: Shape, stride: Shape) -> int | None:
+    """Return how many elements of memory a layout needs, or None if it is dense."""
     if len(size) != len(stride) or any(step < 0 for step in stride):
         raise RuntimeError(f"strides {list(stride)} do not fit size {list(size)}")
     geometry = Spec(size, dtypes.uint8, strides=stride)
-    if geometry.dense:
-        return empty_dense.code.boxed(size, stride, *options)
-    return empty.code.boxed((geometry.span,), *options, None).as_strided(size, stride).detach()
+    return None if geometry.dense else geometry.span
 
 
 def as_element(value: Any, dtype: DType) -> Any:
@@ -214,6 +225,9 @@ def _declare_constant(name: str, value: int) -> None:
         return full.code.boxed(size, value, dtype or dtypes.defaults.floating, *options)
 
     def like(self: Tensor, *options: Any) -> Tensor:
+        spec = self._spec
+        if options == _NO_OPTIONS and spec.contiguous and not special:
+            return full.code.boxed(spec.shape, value, spec.dtype, None, spec.device, None)
         return full_like.body(self, value, *options)
 
     def new(self: Tensor, size: Shape, *options: Any) -> Tensor:

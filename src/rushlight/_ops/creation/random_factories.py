@@ -81,6 +81,8 @@ _declare_pair(
 def randperm(n: int, generator: Any, dtype: Any, *options: Any) -> Tensor:
     """Return the integers from 0 up to `n` in random order."""
     spec = new_spec((n,), dtype or dtypes.int64, *options)
+    if spec.dtype is dtypes.int64:
+        return draws.permutation.code.boxed(n, generator, spec.device)
     if n - 1 > fills.exact_integers(spec.dtype)[1]:
         raise RuntimeError(f"n cannot be greater than what {spec.dtype} can count to, got {n}")
     return draws.permutation(n, generator, spec.device).to(spec.dtype)

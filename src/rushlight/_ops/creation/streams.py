@@ -60,14 +60,14 @@ def native_sampler(name: str, shape: Any, count: int, parameter_count: int = 0) 
 
 
 def native_shuffle(count: int) -> Kernel:
-    """Return a function from each position's partner to the order that swapping in turn gives."""
+    """Return a function from a word for each swap to the order that `count` elements end in."""
     from rushlight._compiler.cpu import variates
 
-    run = _routine(variates.swap_in_turn, *[(dtypes.int64, count)] * 2)
+    run = _routine(variates.shuffle, (dtypes.int64, count), (dtypes.int32, count - 1))
 
-    def shuffle(partners: np.ndarray) -> np.ndarray:
+    def shuffle(words: np.ndarray) -> np.ndarray:
         order = np.arange(count)
-        run(order, partners)
+        run(order, words)
         return order
 
     return shuffle

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import dtypes
+from rushlight._core.devices import CPU
+from rushlight._core.history import version_of
 from rushlight._core.overloads import aten
 from rushlight._core.plans import Plan, View, make_view
 from rushlight._core.sizes import ceil_div
 from rushlight._core.spec import Spec, wrap_dim
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, new
 from rushlight._ops.declare import composite, fused, view
 
 
@@ -39,15 +41,34 @@ def select(self: Spec, dim: int, index: int) -> View:
     return View(spec, (index + shape[dim] * (index < 0)) * strides[dim])
 
 
+def _numpy_prefix(source: Spec, dim: int) -> tuple[slice, ...] | None:
+    """Return the subscripts that pass over the dimensions before `dim`, if NumPy can index."""
+    is_usual = source.plain and source.device is CPU and source.numel
+    return (slice(None),) * wrap_dim(dim, source.ndim) if is_usual else None
+
+
+def _part(self: Tensor, key: Any, spec: Spec, shift: int) -> Tensor:
+    """Do what `make_view` does, but faster, by indexing the array. `shift` is in bytes."""
+    view = new(Tensor)
+    view._storage = self._storage or self._shared_storage()
+    view._array, view._spec, view._offset = self._array[key], spec, self._offset + shift
+    view._node, view._version_counter = None, self._version_counter or version_of(self)
+    return view
+
+
 def _select_plan(source: Spec, dim: int, index: int) -> Plan:
     """One plan serves every index, since only the offset depends on it."""
     spec = select.body(source, dim, index).spec
     size, stride = source.shape[dim], source.strides[dim]
 
+    before, shift = _numpy_prefix(source, dim), stride * source.dtype.itemsize
+
     def plan(self: Tensor, dim: int, index: int) -> Tensor:
         if not -size <= index < size:
             select.body(source, dim, index)
-        return make_view(self, spec, index % size * stride)
+        if before is None:
+            return make_view(self, spec, index % size * stride)
+        return _part(self, (*before, index, ...), spec, index % size * shift)
 
     return plan
 
@@ -106,13 +127,18 @@ def _slice_plan(source: Spec, dim: int, start: int | None, end: int | None, step
     slice_of.body(source, dim, start, end, step)
     positions, stride = range(source.shape[dim]), source.strides[dim]
 
+    before, shift = _numpy_prefix(source, dim), stride * source.dtype.itemsize
+
     @functools.lru_cache(64)
     def spec_of(length: int) -> Spec:
         return slice_of.body(source, dim, 0, length * step, step).spec
 
     def plan(self: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
-        chosen = positions[start:end:step]
-        return make_view(self, spec_of(len(chosen)), chosen.start * stride)
+        part = slice(start, end, step)
+        chosen = positions[part]
+        if before is None or len(chosen) < 2:  # NumPy gives these other strides.
+            return make_view(self, spec_of(len(chosen)), chosen.start * stride)
+        return _part(self, (*before, part), spec_of(len(chosen)), chosen.start * shift)
 
     return plan
 
@@ -154,9 +180,10 @@ def _slice_again(grad: Tensor, dim: int, start: int, end: int, step: int) -> Ten
 )
 def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """Return the view of `length` positions of `dim` from `start`."""
-    if not self.ndim:
+    shape = self._spec.shape
+    if not shape:
         raise RuntimeError("cannot be applied to a 0-dim tensor")
-    size = self.size(dim)
+    size = shape[wrap_dim(dim, len(shape))]
     if not -size <= start <= size:
         raise IndexError(
             f"start out of range (expected to be in [{-size}, {size}], but got {start})"

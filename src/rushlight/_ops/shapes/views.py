@@ -11,6 +11,7 @@ from rushlight._core.plans import View
 from rushlight._core.spec import Spec, contiguous_strides, wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, view
+from rushlight._ops.shapes.remembering import remembered
 
 Shape = Sequence[int]
 
@@ -82,9 +83,14 @@ view_as_shape.derivative("self")(reshape_back)
 def reshape(self: Tensor, shape: Shape) -> Tensor:
     """Return the same elements in another shape: a view if possible, otherwise a copy."""
     spec = self._spec
-    if not spec.contiguous and strides_for_view(spec, infer_size(shape, spec.numel)) is None:
+    if not spec.contiguous and not _can_view(spec, tuple(shape)):
         self = self.contiguous()
     return view_as_shape.code.boxed(self, shape)
+
+
+@remembered
+def _can_view(spec: Spec, shape: Shape) -> bool:
+    return strides_for_view(spec, infer_size(shape, spec.numel)) is not None
 
 
 @composite(
@@ -93,13 +99,18 @@ def reshape(self: Tensor, shape: Shape) -> Tensor:
 )
 def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     """Merge the dimensions from `start_dim` to `end_dim` into one."""
-    shape = self._spec.shape
+    shape = _flattened(self._spec.shape, start_dim, end_dim)
+    return self if shape is None else reshape.code.boxed(self, shape)
+
+
+@remembered
+def _flattened(shape: Shape, start_dim: int, end_dim: int) -> Shape | None:
     start, end = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape)) + 1
     if start >= end:
         raise RuntimeError(f"start_dim {start_dim} cannot come after end_dim {end_dim}")
     if shape and end - start == 1:
-        return self
-    return self.reshape(*shape[:start], math.prod(shape[start:end]), *shape[end:])
+        return None
+    return (*shape[:start], math.prod(shape[start:end]), *shape[end:])
 
 
 @view(
