@@ -84,3 +84,21 @@ def test_compressed_indices_are_checked():
         torch.sparse_csr_tensor([0, 3, 2], [0, 1], [1.0, 1.0])
     with pytest.raises(RuntimeError, match="sparse tensor layout"):
         torch.ones(2).crow_indices()
+
+
+@pytest.mark.parametrize("mode", ["pointwise", "generic"])
+@pytest.mark.parametrize("length", [1, 2, 3, 6, 7])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_scans_solve_a_linear_recurrence(reverse, length, mode):
+    from torch._higher_order_ops.associative_scan import associative_scan
+    from torch._higher_order_ops.scan import scan
+
+    torch.manual_seed(0)
+    a, b = torch.randn(2, 3, length)
+    _, ours = associative_scan(
+        lambda x, y: (x[0] * y[0], x[1] * y[0] + y[1]), (a, b), 1, reverse, mode
+    )
+    step = lambda h, x: (h * x[0] + x[1],) * 2  # noqa: E731
+    last, states = scan(step, torch.zeros(3), (a.t(), b.t()), reverse=reverse)
+    torch.testing.assert_close(ours, states.t())
+    torch.testing.assert_close(last, ours[:, 0 if reverse else -1])

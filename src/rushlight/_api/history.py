@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from rushlight._capture import backward as passes
+from rushlight._core import inference
 from rushlight._core.history import ViewLink
 from rushlight._core.node import AccumulateGrad
 from rushlight._core.storage import Version
 from rushlight._core.tensor import Tensor, method, new
 from rushlight._core.wrapped import innermost
+
+__all__ = ["is_inference"]
 
 
 @method
@@ -30,6 +33,11 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     if not isinstance(requires_grad, bool):
         raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
     if requires_grad != self.requires_grad:
+        if requires_grad and inference.is_marked(self) and not inference.is_allowed():
+            raise RuntimeError(
+                "Setting requires_grad=True on inference tensor outside InferenceMode is not "
+                "allowed: use a clone"
+            )
         passes.set_requires_grad(self, requires_grad)
     return self
 
@@ -46,8 +54,8 @@ def detach_(self: Tensor) -> Tensor:
 
 @method
 def is_inference(self: Tensor) -> bool:
-    """Return False: no tensor has the restrictions of PyTorch's inference tensors."""
-    return False
+    """Return whether this tensor, or its base, was made under `inference_mode`."""
+    return inference.is_marked(self)
 
 
 def _get_data(self: Tensor) -> Tensor:

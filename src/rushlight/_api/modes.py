@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Generator
 from typing import Any
 
-from rushlight._core import dtypes, registry
+from rushlight._core import dtypes, inference, registry
 from rushlight._core.dtypes import DType
 from rushlight._core.generator import default_generator
 from rushlight._core.state import local, settle_all
@@ -95,7 +95,7 @@ class set_grad_enabled(no_grad):
 
 
 class inference_mode(Mode):
-    """Like `no_grad`. Tensors made under it are ordinary, and may be used in any way later."""
+    """Like `no_grad`. Afterwards, its tensors cannot be written to or saved for backward."""
 
     def __init__(self, mode: bool = True) -> None:
         self.mode = bool(mode)
@@ -103,9 +103,11 @@ class inference_mode(Mode):
     def __enter__(self) -> None:
         self.prev = local.inference, local.grad_enabled
         local.inference, local.grad_enabled = self.mode, not self.mode
+        self.outer = inference.switch(inference.Block() if self.mode else None)
 
     def __exit__(self, *exception: object) -> None:
         local.inference, local.grad_enabled = self.prev
+        inference.switch(self.outer)
 
     def clone(self) -> Mode:
         return inference_mode(self.mode)

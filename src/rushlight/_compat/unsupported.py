@@ -84,7 +84,8 @@ TABLE: dict[str, tuple[str, str]] = {
     ),
     "torch.utils.data": (
         "use Dataset or IterableDataset",
-        "IterDataPipe MapDataPipe datapipes.iter.Batcher datapipes.iter.combinatorics.ShufflerIterDataPipe",
+        "IterDataPipe MapDataPipe datapipes.iter.Batcher "
+        "datapipes.iter.combinatorics.ShufflerIterDataPipe",
     ),
     "torch.xpu": (_NO_ACCELERATOR, f"{_DEVICE} {_TENSOR_TYPES}"),
 }

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core import inference
 from rushlight._core.history import ViewLink, alias_of, edge_of, version_of
 from rushlight._core.node import Node, Output, attach_outputs
 from rushlight._core.operator import Formula, Kind, Operator
@@ -83,6 +84,7 @@ class Derivative:
             "new": new, "tick": tick, "ViewLink": ViewLink, "edge_of": edge_of, "Tensor": Tensor,
             "save_result": save_result, "attach_outputs": attach_outputs, "local": local,
             "remember_output": remember_output, "NodeClass": self._node_class(),
+            "inference_alive": inference.alive, "check_saved": inference.check_saved,
         }  # fmt: skip
         parameters = ", ".join(["result", *(f"a{at}" for at in range(len(self.arguments)))])
         return define("record", parameters, self._record_lines(), namespace, f"{self.op} record")
@@ -106,6 +108,8 @@ class Derivative:
             "node.sequence = tick()",
             "node.hooks = None",
         ]
+        if self._saved_tensors():
+            lines += ["if inference_alive:", "    check_saved(node.saved)"]
         if self.has_outputs:
             lines.append("attach_outputs(node, result)")
             for at, name in enumerate(self.saved):

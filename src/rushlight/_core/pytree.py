@@ -7,6 +7,8 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from rushlight._core.tensor import Tensor
+
 IsLeaf = Callable[[Any], bool] | None
 
 
@@ -119,14 +121,21 @@ def node_of(tree: Any, is_leaf: IsLeaf = None) -> NodeDef | None:
     return node
 
 
+_DICTS = dict, collections.OrderedDict
+
+
 class TreeSpec:
     """The nesting of a tree, without its leaves."""
 
     __slots__ = ("children_specs", "context", "num_leaves", "type")
 
-    def __init__(self, type: Any, context: Any, children_specs: list[TreeSpec]) -> None:
+    def __init__(
+        self, type: Any, context: Any, children_specs: list[TreeSpec], num_leaves: int | None = None
+    ) -> None:
         self.type, self.context, self.children_specs = type, context, children_specs
-        self.num_leaves: int = 1 if type is None else sum([c.num_leaves for c in children_specs])
+        if num_leaves is None:
+            num_leaves = 1 if type is None else sum([c.num_leaves for c in children_specs])
+        self.num_leaves = num_leaves
 
     @property
     def num_children(self) -> int:
@@ -169,7 +178,9 @@ class TreeSpec:
     def _build(self, leaves: Iterator[Any]) -> Any:
         if self.type is None:
             return next(leaves)
-        values = [next(leaves) if c is LEAF else c._build(leaves) for c in self.children_specs]
+        values = []
+        for child in self.children_specs:
+            values.append(next(leaves) if child is LEAF else child._build(leaves))
         return SUPPORTED_NODES[self.type].unflatten_fn(values, self.context)
 
     def flatten_up_to(self, tree: Any) -> list[Any]:
@@ -184,7 +195,7 @@ class TreeSpec:
         node = node_of(tree)
         if node is not None:
             values, context = node.flatten_fn(tree)
-            if {self.type, node.type} <= {dict, collections.OrderedDict}:
+            if self.type in _DICTS and node.type in _DICTS:
                 if set(context) == set(self.context):
                     return [tree[key] for key in self.context]
             elif (node.type, context, len(values)) == (self.type, self.context, self.num_children):
@@ -193,6 +204,7 @@ class TreeSpec:
 
 
 LEAF = TreeSpec(None, None, [])
+_LEAF_TYPES = frozenset({Tensor, int, float, bool, type(None)})
 
 
 def _flatten(tree: Any, leaves: list[Any], is_leaf: IsLeaf) -> TreeSpec:
@@ -201,14 +213,17 @@ def _flatten(tree: Any, leaves: list[Any], is_leaf: IsLeaf) -> TreeSpec:
         leaves.append(tree)
         return LEAF
     values, context = node.flatten_fn(tree)
-    children = []
+    if type(values) is list and _LEAF_TYPES.issuperset(map(type, values)):
+        leaves += values
+        return TreeSpec(node.type, context, [LEAF] * len(values), len(values))
+    children, start = [], len(leaves)
     for value in values:
         if type(value) in SUPPORTED_NODES or isinstance(value, tuple):
             children.append(_flatten(value, leaves, is_leaf))
         else:
             children.append(LEAF)
             leaves.append(value)
-    return TreeSpec(node.type, context, children)
+    return TreeSpec(node.type, context, children, len(leaves) - start)
 
 
 def tree_flatten(tree: Any, is_leaf: IsLeaf = None) -> tuple[list[Any], TreeSpec]:
@@ -240,5 +255,10 @@ def broadcast_prefix(prefix: Any, spec: TreeSpec, is_leaf: IsLeaf = None) -> lis
     """Return a value of `prefix` for each leaf of `spec`: one of its leaves covers a subtree."""
     if node_of(prefix, is_leaf) is None:
         return [prefix] * spec.num_leaves
-    pairs = zip(spec.children_of(prefix), spec.children_specs)
-    return [leaf for value, child in pairs for leaf in broadcast_prefix(value, child, is_leaf)]
+    leaves = []
+    for value, child in zip(spec.children_of(prefix), spec.children_specs):
+        is_plain = type(value) in _LEAF_TYPES
+        leaves += (
+            [value] * child.num_leaves if is_plain else broadcast_prefix(value, child, is_leaf)
+        )
+    return leaves

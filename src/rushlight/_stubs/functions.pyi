@@ -1287,6 +1287,7 @@ from rushlight._api.settings import is_deterministic_algorithms_warn_only_enable
 is_distributed: Any
 is_floating_point: Any
 from rushlight._api.modes import is_grad_enabled as is_grad_enabled
+from rushlight._api.history import is_inference as is_inference
 from rushlight._api.modes import is_inference_mode_enabled as is_inference_mode_enabled
 is_neg: Any
 is_nonzero: Any

@@ -131,6 +131,8 @@ def watch(leaves: Sequence[Any], constants: Sequence[Tensor] = ()) -> Sequence[T
 def unwrapped(values: Sequence[Any]) -> list[Any]:
     """Return what the wrappers of the innermost layer hold, and anything else as it is."""
     tensors = tuple([value for value in values if isinstance(value, Tensor)])
+    if tensors and len(tensors) == len(values):
+        return passes._run(UNWRAP, tensors)
     inner = iter(passes._run(UNWRAP, tensors) if tensors else ())
     return [next(inner) if isinstance(value, Tensor) else value for value in values]
 

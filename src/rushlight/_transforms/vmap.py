@@ -43,6 +43,8 @@ CHECK_CONSTANT = passes._recordable("_constant(Tensor(a) self) -> Tensor(a)", _c
 
 def _where_mapped(op: Operator, values: Sequence[Any], dims: Sequence[int | None]) -> list[Any]:
     """Run `op` on the values that have a batch dimension, and keep the others."""
+    if values and None not in dims:
+        return passes._run(op, tuple(values), tuple(dims))
     pairs = [pair for pair in zip(values, dims) if pair[1] is not None]
     changed = iter(passes._run(op, *zip(*pairs)) if pairs else ())
     return [value if dim is None else next(changed) for value, dim in zip(values, dims)]
@@ -68,9 +70,9 @@ def _batch_size(leaves: Sequence[Any], dims: Sequence[int | None]) -> int:
             continue
         if not isinstance(leaf, Tensor):
             raise ValueError(f"vmap: got in_dim={dim} for an input of type {type(leaf)}; use None")
-        if not -leaf.ndim <= dim < leaf.ndim:
+        if not -len(shape := leaf.shape) <= dim < len(shape):
             raise ValueError(f"vmap: got in_dim={dim} for a Tensor of dimensionality {leaf.ndim}")
-        sizes.append(leaf.shape[dim])
+        sizes.append(shape[dim])
     if not sizes:
         raise ValueError("vmap: expected at least one Tensor to vmap over")
     if sizes.count(sizes[0]) != len(sizes):

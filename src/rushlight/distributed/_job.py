@@ -18,7 +18,9 @@ from rushlight.distributed import _mpiexec, _rank
 
 # A wait polls without a pause for this long. Then it naps between bursts of polls, for a time in
 # proportion to how long it has waited, so that a late rank costs the others little of their cores.
-_SPIN_SECONDS = 2e-3
+# A core that has slept is slow to start again, so a rank with its own spins for longer.
+_SPIN_SECONDS = {"shared core": 2e-3, "own core": 20e-3}
+_spin_seconds = _SPIN_SECONDS["shared core"]
 _LONGEST_NAP = 5e-3
 _BURST = 48
 _CHECK_SECONDS = 0.5
@@ -55,7 +57,7 @@ def poll(is_done: Callable[[], bool], check: Callable[[float], None], seconds: f
         if waited > next_check:
             check(waited)
             next_check = waited + _CHECK_SECONDS
-        if waited < _SPIN_SECONDS:
+        if waited < _spin_seconds:
             os.sched_yield()
         else:
             time.sleep(min(waited / 64, _LONGEST_NAP))
@@ -125,8 +127,10 @@ def _start_mpi(seconds: float) -> Any:
 
 def _share_cores(host: Any) -> None:
     """Divide cores among the ranks that may run on them, unless the user has chosen a number."""
+    global _spin_seconds
     cores = _rank.usable_cores()
     sharers = sum(not cores.isdisjoint(other) for other in host.allgather(cores))
+    _spin_seconds = _SPIN_SECONDS["own core" if sharers <= len(cores) else "shared core"]
     if sharers > 1 and "OMP_NUM_THREADS" not in os.environ:
         if rushlight.get_num_threads() == len(cores):
             rushlight.set_num_threads(max(1, len(cores) // sharers))

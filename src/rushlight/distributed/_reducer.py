@@ -5,12 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import rushlight
+from rushlight._api.sparse import SparseTensor
+from rushlight._capture import backward as passes
 from rushlight._core import engine
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
+from rushlight._utils import _flatten_dense_tensors, _unflatten_dense_tensors
 from rushlight.distributed.collectives import all_reduce
 from rushlight.distributed.groups import ProcessGroup
 from rushlight.distributed.work import Work
+
+
+def _pack(tensors: Sequence[Tensor], ranks: int) -> Tensor:
+    # Divides first, lest the sum overflow.
+    return _flatten_dense_tensors(tensors).div_(ranks)
+
+
+# `compile` records each as one call, however many parameters a bucket has.
+PACK = passes._recordable("_pack(Tensor[] tensors, int ranks) -> Tensor", _pack)
+UNPACK = passes._recordable(
+    "_unpack(Tensor(a) flat, Tensor[] like) -> Tensor(a)[]", _unflatten_dense_tensors
+)
 
 
 class Bucket:
@@ -22,7 +37,7 @@ class Bucket:
 
     def __init__(self, params: list[Tensor]) -> None:
         self.params = params
-        self.sizes = [*(param.numel() for param in params), len(params)]
+        self.sizes = [param.numel() for param in params]
         self.all_used = params[0].new_ones(len(params))
         self.reset()
 
@@ -32,28 +47,27 @@ class Bucket:
         self.missing = len(self.params)
 
     def pack(self, used: set[Tensor], ranks: int) -> None:
-        pieces = [
-            param.new_zeros(size)
-            if (grad := param.grad) is None
-            else (grad.to_dense() if grad.is_sparse else grad).reshape(-1)
+        grads = [
+            param.new_zeros(size) if (grad := param.grad) is None else grad
             for param, size in zip(self.params, self.sizes)
         ]
+        if SparseTensor in map(type, grads):
+            grads = [grad.to_dense() for grad in grads]
         flags = self.all_used
         if not used.issuperset(self.params):
             flags = flags.new_tensor([param in used for param in self.params])
-        self.flat = rushlight.cat([*pieces, flags]).div_(ranks)  # First, lest the sum overflow.
+        self.flat = passes._run(PACK, (*grads, flags), ranks)
 
     def unpack(self, used: set[Tensor], as_views: bool) -> None:
         assert self.flat is not None
-        *pieces, flags = self.flat.split(self.sizes)
-        is_used = [True] * len(pieces) if used.issuperset(self.params) else flags.tolist()
-        for param, piece, wanted in zip(self.params, pieces, is_used):
+        *means, flags = passes._run(UNPACK, self.flat, (*self.params, self.all_used))
+        is_used = [True] * len(means) if used.issuperset(self.params) else flags.tolist()
+        for param, mean, wanted in zip(self.params, means, is_used):
             if not wanted:
                 continue
-            mean, grad = piece.view(param.shape), param.grad
             if as_views and param.is_contiguous():
                 param.grad = mean
-            elif grad is None or grad.is_sparse:
+            elif (grad := param.grad) is None or grad.is_sparse:
                 param.grad = rushlight.empty_like(param).copy_(mean)
             else:
                 grad.copy_(mean)

@@ -19,6 +19,8 @@ Argnums = int | tuple[int, ...]
 
 def positions_of(argnums: Argnums, count: int) -> list[int]:
     """Return the positions that `argnums` names, counted from the front."""
+    if type(argnums) is int and 0 <= argnums < count:
+        return [argnums]
     numbers = argnums if isinstance(argnums, tuple) else (argnums,)
     if not numbers or any(not isinstance(number, int) for number in numbers):
         raise RuntimeError(f"argnums must be int or a non-empty tuple of int, got {argnums!r}")
@@ -58,7 +60,10 @@ def grad_and_value(
     func: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False
 ) -> Callable[..., Any]:
     """Like `grad`, but the function returns `(gradient, value)` or `(gradient, (value, aux))`."""
+    return functools.wraps(func, updated=())(_with_value(func, argnums, has_aux))
 
+
+def _with_value(func: Callable[..., Any], argnums: Argnums, has_aux: bool) -> Callable[..., Any]:
     def run(args: Any, positions: list[int], leaves: Any, spec: TreeSpec, kwargs: Any) -> Any:
         # Other tensor arguments are wrapped too, so that `func` may write to them.
         others = [at for at, x in enumerate(args) if at not in positions and isinstance(x, Tensor)]
@@ -80,7 +85,6 @@ def grad_and_value(
         *grads, value = reverse.unwrapped((*grads, output))
         return grads, value, aux
 
-    @functools.wraps(func, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
         positions = positions_of(argnums, len(args))
         leaves, spec = tree_flatten(tuple([args[at] for at in positions]))
@@ -98,7 +102,7 @@ def grad(
 
     With `has_aux`, `func` returns `(result, aux)`, and the new function `(gradient, aux)`.
     """
-    both = grad_and_value(func, argnums, has_aux)
+    both = _with_value(func, argnums, has_aux)
 
     @functools.wraps(func, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:

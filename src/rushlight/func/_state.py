@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import rushlight
@@ -16,15 +16,15 @@ from rushlight._transforms.functional import Functionalize
 _ABSENT = object()
 
 
-def _slots(module: Any, prefix: str = "") -> Iterator[tuple[str, dict[str, Any], str]]:
-    """Yield the full name, the dictionary and the key of every parameter and buffer."""
+def _find_slots(module: Any, prefix: str, slots: dict[str, tuple[Any, str]]) -> None:
+    """Note the dictionary and the key of every parameter and buffer, by its full name."""
     for holder in (module._parameters, module._buffers):
         for key, value in holder.items():
             if value is not None:
-                yield prefix + key, holder, key
+                slots[prefix + key] = holder, key
     for name, child in module._modules.items():
         if child is not None:
-            yield from _slots(child, f"{prefix}{name}.")
+            _find_slots(child, f"{prefix}{name}.", slots)
 
 
 def _slot(module: Any, name: str) -> tuple[dict[str, Any], str]:
@@ -35,7 +35,7 @@ def _slot(module: Any, name: str) -> tuple[dict[str, Any], str]:
 
 
 def _merged(dictionaries: Any) -> Any:
-    if isinstance(dictionaries, Mapping):
+    if type(dictionaries) is dict or isinstance(dictionaries, Mapping):
         return dictionaries
     if not isinstance(dictionaries, Sequence) or not all(
         isinstance(x, Mapping) for x in dictionaries
@@ -50,9 +50,9 @@ def _merged(dictionaries: Any) -> Any:
 
 def _with_ties(given: Mapping[str, Any], slots: dict[str, Any]) -> Mapping[str, Any]:
     """Give the value for one name of a shared tensor to all its names."""
-    shared = {name: id(holder[key]) for name, (holder, key) in slots.items()}
-    if len(set(shared.values())) == len(shared):
+    if len({id(holder[key]) for holder, key in slots.values()}) == len(slots):
         return given
+    shared = {name: id(holder[key]) for name, (holder, key) in slots.items()}
     chosen: dict[int, Any] = {}
     for name in given.keys() & shared.keys():
         if chosen.setdefault(shared[name], given[name]) is not given[name]:
@@ -79,7 +79,8 @@ def functional_call(
     be exactly the module's.
     """
     given = _merged(parameter_and_buffer_dicts)
-    slots = {name: (holder, key) for name, holder, key in _slots(module)}
+    slots: dict[str, tuple[Any, str]] = {}
+    _find_slots(module, "", slots)
     values = _with_ties(given, slots) if tie_weights else given
     if strict and values.keys() != slots.keys():
         raise RuntimeError(

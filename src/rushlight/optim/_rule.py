@@ -9,7 +9,7 @@ import rushlight
 from rushlight._api.sparse import SparseTensor
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight.optim.optimizer import Optimizer, ParamsT, _get_scalar_dtype
+from rushlight.optim.optimizer import Optimizer, ParamsT, _get_scalar_dtype, counter_device
 
 Group = dict[str, Any]
 Rate = float | Tensor
@@ -50,9 +50,9 @@ def refuse_scaling(grad_scale: Any, found_inf: Any) -> None:
         )
 
 
-def counter(value: Any) -> Tensor:
-    """Return a 0-dim tensor for a step count or a similar running number."""
-    return rushlight.full((), float(value), dtype=_get_scalar_dtype(), device="cpu")
+def counter(value: Any, param: Tensor) -> Tensor:
+    """Return a 0-dim tensor for a parameter's step count or a similar running number."""
+    return rushlight.full((), float(value), dtype=_get_scalar_dtype(), device=counter_device(param))
 
 
 def filled_like(param: Tensor, value: Any) -> Tensor:
@@ -77,10 +77,10 @@ class RuleOptimizer(Optimizer):
         for group in self.param_groups:
             for name, default in self.defaults.items():
                 group.setdefault(name, default)
-        for entries in self.state.values():
+        for param, entries in self.state.items():
             for name in ("step", "mu_product", "eta", "mu") if isinstance(entries, dict) else ():
                 if isinstance(entries.get(name), (int, float)):
-                    entries[name] = counter(entries[name])
+                    entries[name] = counter(entries[name], param)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update the parameters that have a gradient. Return the loss of `closure`, if given."""
@@ -139,7 +139,7 @@ class RuleOptimizer(Optimizer):
 
     def _initial(self, name: str, param: Tensor, group: Group) -> Tensor:
         """Return the first value of one of a parameter's state tensors."""
-        return counter(0) if name == "step" else rushlight.zeros_like(param)
+        return counter(0, param) if name == "step" else rushlight.zeros_like(param)
 
     def _columns(self, group: Group, params: list[Tensor], *names: Any) -> list[Sequence[Tensor]]:
         """Return the parameters' state of each name, made on first use. A false name has none."""

@@ -34,7 +34,7 @@ class ASGD(RuleOptimizer):
 
     def _initial(self, name: str, param: Tensor, group: Group) -> Tensor:
         if name in ("eta", "mu"):
-            return counter(group["lr"] if name == "eta" else 1)
+            return counter(group["lr"] if name == "eta" else 1, param)
         return super()._initial(name, param, group)
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:

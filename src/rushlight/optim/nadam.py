@@ -36,7 +36,7 @@ class NAdam(RuleOptimizer):
         )  # fmt: skip
 
     def _initial(self, name: str, param: Tensor, group: Group) -> Tensor:
-        return counter(1) if name == "mu_product" else super()._initial(name, param, group)
+        return counter(1, param) if name == "mu_product" else super()._initial(name, param, group)
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         state = self._columns(group, params, "exp_avg", "exp_avg_sq", "mu_product", "step")

@@ -331,12 +331,19 @@ class Optimizer:
         return "\n".join([*lines, ")"])
 
 
+def counter_device(param: Tensor) -> Any:
+    """Return where a parameter's counters live. A GPU would have to wait for one on the CPU."""
+    return param.device if param.device.type == "cuda" else "cpu"
+
+
 def _copied_for(param: Tensor, value: Any, key: Any = None) -> Any:
     """Return a copy of a parameter's state. Counters keep their dtype, or they would saturate."""
     if isinstance(value, Tensor):
         is_counter = key == "step" or (key in ("mu", "eta", "mu_product") and not value.ndim)
-        if is_counter or not (param.is_floating_point() and value.is_floating_point()):
-            return value.detach().clone()
+        if is_counter:
+            return value.detach().to(counter_device(param), copy=True)
+        if not (param.is_floating_point() and value.is_floating_point()):
+            return value.detach().to(param.device if param.is_cuda else None, copy=True)
         return value.detach().to(param.device, param.dtype, copy=True)
     if isinstance(value, dict):
         return {name: _copied_for(param, item, name) for name, item in value.items()}

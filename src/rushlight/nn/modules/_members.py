@@ -41,9 +41,14 @@ class Members(dict[str, Any]):
         drop_mirrors(owner.__dict__, self)
 
     def __setitem__(self, name: str, value: Any) -> None:
+        before = self.get(name, self)
         dict.__setitem__(self, name, value)
         for reference in self._owners:
-            if (owner := reference()) is not None:
+            if (owner := reference()) is None:
+                continue
+            if (attributes := owner.__dict__).get(name, reference) is before:
+                attributes[name] = value  # It is mirrored already, so its class allows that.
+            else:
                 _mirror(owner, name, value)
 
     def __delitem__(self, name: str) -> None:
