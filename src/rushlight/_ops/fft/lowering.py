@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from rushlight._compiler import loops
 from rushlight._compiler.coordinates import merge_loops
@@ -16,6 +19,7 @@ from rushlight._ops.fft.primitives import c2c, c2r, r2c, scale_of
 _LANES = 16
 _MAX_PRODUCT = 135  # With a larger factor, the product costs more than NumPy's transform.
 _MAX_LENGTH = 4096  # Longer rows do not stay in cache side by side.
+_MAX_FOLDED = 1 << 21  # A program keeps a table of this many roots.
 _MIN_ROWS = 4
 
 
@@ -39,6 +43,8 @@ def _along(dim: int, source: Operand, target: Operand, sign: int, scale: float) 
         length, is_odd = divmod((source if is_forward else target).shape[dim], 2)
         if is_odd:
             return None
+    if _MAX_LENGTH < length <= _MAX_FOLDED and run is Transform.complex_to_complex:
+        return _folded(dim, source, target, sign, scale)
     if not 1 < length <= _MAX_LENGTH or radices(length)[0] > _MAX_PRODUCT or 0 in source.shape:
         return None
     others = [1 if at == dim else n for at, n in enumerate(source.shape)]
@@ -61,6 +67,31 @@ def _along(dim: int, source: Operand, target: Operand, sign: int, scale: float) 
             run(transform, reads, writes, scale)
             items += transform.items
     return items
+
+
+def _folded(dim: int, source: Operand, target: Operand, sign: int, scale: float) -> Any:
+    """Transform long rows as matrices: down the columns, times roots of unity, and then across."""
+    length = source.shape[dim]
+    height = next(n for n in range(math.isqrt(length), 0, -1) if length % n == 0)
+    width = length // height
+    if height < _LANES or width > _MAX_LENGTH:
+        return None
+    shape = (*source.shape[:dim], height, width, *source.shape[dim + 1 :])
+
+    def as_matrices(operand: Operand, down: int, across: int) -> Operand:
+        strides = list(operand.spec.strides)
+        strides[dim : dim + 1] = strides[dim] * down, strides[dim] * across
+        return operand._replace(spec=operand.spec.viewed(shape, tuple(strides)))
+
+    powers = np.outer(np.arange(height), np.arange(width)).reshape(
+        height, width, *[1] * len(shape[dim + 2 :])
+    )
+    roots = loops.table(np.exp(sign * 2j * np.pi / length * powers), source.dtype)
+    plain, turned = (loops.temporary(Spec(shape, source.dtype)) for _ in range(2))
+    down = _along(dim, as_matrices(source, width, 1), plain, sign, 1)
+    turn = loops.assign(turned, loops.read(plain, shape) * loops.read(roots, shape))
+    across = _along(dim + 1, turned, as_matrices(target, 1, height), sign, scale)
+    return down and across and [*down, turn, *across]
 
 
 def _between(spec: Spec, dim: int) -> Operand:

@@ -31,7 +31,7 @@ from rushlight._ops.nn.windows import (
 
 # NumPy's kernels hold all the columns at once, so a large batch is taken in slices of this size.
 MAX_COLUMN_ELEMENTS = 1 << 22
-# With fewer positions than this, the whole batch goes into one matrix.
+# With fewer positions than this, the whole batch goes into one matrix. Many filters need more.
 MIN_POSITIONS = 32
 # A shorter line of positions would leave much of each vector empty.
 MIN_LINE = 12
@@ -77,8 +77,9 @@ def _filters(weight: Tensor, groups: int, by_pixel: bool) -> Tensor:
     )
 
 
-def _product(filters: Tensor, columns: Tensor, channels_last: bool) -> Tensor:
-    return (columns.mT @ filters.mT).mT if channels_last else filters @ columns
+def _product(left: Tensor, right: Tensor, by_columns: bool) -> Tensor:
+    """Return `left @ right`, stored by rows or by columns."""
+    return (right.mT @ left.mT).mT if by_columns else left @ right
 
 
 def _apply_filters(filters: Tensor, self: Tensor, rank: int) -> Tensor:
@@ -86,7 +87,8 @@ def _apply_filters(filters: Tensor, self: Tensor, rank: int) -> Tensor:
     groups, outputs, _ = filters.shape
     batch, positions = self.shape[0], self.shape[-rank:]
     by_pixel = _is_by_pixel(self, groups)
-    merge_batch = by_pixel or typical(math.prod(positions)) < MIN_POSITIONS
+    enough = max(MIN_POSITIONS, min(outputs, 4 * MIN_POSITIONS))
+    merge_batch = by_pixel or typical(math.prod(positions)) < enough
     columns = _matrices(self, rank, groups, merge_batch, by_pixel)
     product = _product(filters, columns, groups == 1 and has_channels_last(self))
     if merge_batch:
@@ -228,8 +230,14 @@ def _scatter(output: Tensor, weight: Tensor, window: Window, sizes: Ints, groups
 
 def spread(output: Tensor, weight: Tensor, window: Window, sizes: Ints, groups: int) -> Tensor:
     """Send each element of `output` back through the weight to the places that it came from."""
-    # As a correlation, a strided one would spend most of its time on inserted zeros.
-    if max(window.stride) > 1 or _narrows(window, weight.shape[0] // groups, weight.shape[1]):
+    # As a correlation, a strided one would spend most of its time on inserted zeros, and one with
+    # few positions on reversing the weight.
+    is_small = window.taps > 1 and typical(output.numel()) < 2 * weight.shape[0] ** 2 // groups
+    if (
+        max(window.stride) > 1
+        or is_small
+        or _narrows(window, weight.shape[0] // groups, weight.shape[1])
+    ):
         return _scatter(output, weight, window, sizes, groups)
     return correlate(output, *_reversed(weight, window, groups), sizes, groups)
 
@@ -267,7 +275,10 @@ def weight_gradient(
             columns = columns.unfold(3, area, step).transpose(2, 3)
         else:
             columns = columns.unsqueeze(2)
-        total = (columns @ grads.unsqueeze(2).mT).sum(0).permute(0, 3, 1, 2)
+        # Either the columns or the result must be transposed, and it should be the smaller.
+        is_wide = typical(grads.shape[3]) < outputs
+        total = _product(columns, grads.unsqueeze(2).mT, is_wide)
+        total = (total.squeeze(0) if merge_batch else total.sum(0)).permute(0, 3, 1, 2)
         taps = window.size[1:] if shares else window.size
         if by_pixel:
             return total.reshape(outputs, *window.size, -1).movedim(-1, 1)
