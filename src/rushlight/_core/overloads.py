@@ -7,6 +7,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from rushlight._core import registry
 from rushlight._core.arguments import MISSING
 from rushlight._core.operator import Operator
@@ -30,12 +32,16 @@ def resolver(
     """Return a function that calls the first overload that accepts its arguments."""
     by_shape: dict[Any, Callable[..., Any]] = {}
     chosen: dict[Any, Callable[..., Any]] = {}
+    chosen_finely: dict[Any, Callable[..., Any]] = {}
 
     @functools.cache
     def entry_of(op: Operator) -> Callable[..., Any]:
         return op.code.entry_point(form, name, shown or resolve)
 
     def choose(args: tuple[Any, ...], kwargs: dict[str, Any], shape: Any, key: Any) -> Any:
+        fine_key = (shape, *map(_kind_of, args), *map(_kind_of, kwargs.values()))
+        if fine_key in chosen_finely:
+            return chosen_finely[fine_key]
         bound = {op: _bind(op, form, entry_of(op), args, kwargs) for op in overloads}
         fitting = {op: values for op, values in bound.items() if values is not None}
         if len(fitting) == 1 and form != "operator":
@@ -43,7 +49,8 @@ def resolver(
         for strict in (True, False):
             for op, values in fitting.items():
                 if _accepts(op, values, strict):
-                    # A loose match depends on values, and a list of tensors on its items.
+                    # A loose match depends on more than types, and so does a list of tensors.
+                    chosen_finely[fine_key] = entry_of(op)
                     if strict and not _has_tensor_lists(overloads):
                         chosen[key] = entry_of(op)
                     return entry_of(op)
@@ -70,6 +77,20 @@ def resolver(
     resolve.__module__ = "rushlight"
     resolve.__doc__ = "\n\n".join(dict.fromkeys(op.__doc__ for op in overloads if op.__doc__))
     return resolve
+
+
+def _kind_of(value: Any) -> Any:
+    """Return all about a value that decides which parameters take it."""
+    if isinstance(value, (tuple, list)):
+        return frozenset(map(_kind_of, value))
+    if isinstance(value, Tensor):
+        spec = value._spec
+        # One with a single element may stand for a number. A symbolic size is not compared.
+        single = type(spec.numel) is int and spec.numel == 1
+        return (spec.dtype, spec.ndim, value.requires_grad) if single else Tensor
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim
+    return (value,) if isinstance(value, type) else type(value)
 
 
 def _has_tensor_lists(overloads: Sequence[Operator]) -> bool:
