@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint libraries oracle bench
+.PHONY: demo test lint libraries gpu oracle bench
 
 # Train the example, compiled.
 demo: $(VENV)/has-examples
@@ -23,6 +23,11 @@ libraries: $(VENV)/has-test
 	$(BIN)/python -m pip install --quiet -r tests/ecosystem/requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps -r tests/ecosystem/requirements-no-deps.txt
 	$(BIN)/python -m rushlight -m pytest -q -n auto -m 'not large' tests/ecosystem
+
+# The GPU's tests, on a simulation of one. With a real one and the cuda extra, `make test` has them.
+gpu: $(VENV)/has-test $(VENV)/has-simulator
+	$(BIN)/python tests/cuda/simulator.py -m pytest -q tests/cuda
+	$(BIN)/python tests/cuda/simulator.py -m rushlight.opcheck --only gpu $(OPERATORS)
 
 # Compare with PyTorch, which these two install.
 oracle: $(VENV)/has-test $(VENV)/has-oracle

@@ -8,7 +8,7 @@ from typing import Any
 
 from rushlight._api.modes import manual_seed
 from rushlight._api.settings import get_rng_state, initial_seed, seed, set_rng_state
-from rushlight._core.generator import default_generator
+from rushlight._core.generator import default_generator, default_states, restore
 
 __all__ = [
     "default_generator", "fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed",
@@ -25,9 +25,9 @@ def fork_rng(
     device_type: str | None = None,
 ) -> Iterator[None]:
     """Put the random stream back, after the block, to where it was before it."""
-    state = get_rng_state() if enabled else None
+    state = default_states() if enabled else None
     try:
         yield
     finally:
         if state is not None:
-            set_rng_state(state)
+            restore(state)

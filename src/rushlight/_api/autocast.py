@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._core import dtypes
-from rushlight._core.devices import Device
+from rushlight._core.devices import Device, is_available
 from rushlight._core.dtypes import DType
 from rushlight._core.state import local
 
@@ -23,11 +23,10 @@ __all__ = [
 
 
 class _Settings(threading.local):
-    """Everything but whether the CPU's autocast is on, which is `local.autocast`."""
+    """Everything but whether autocast is on, which `local.autocast` says."""
 
     def __init__(self) -> None:
         self.dtypes: dict[str, DType] = {"cpu": dtypes.bfloat16}
-        self.enabled: dict[str, bool] = {}
         self.caches = True
         self.depth = 0
 
@@ -42,19 +41,17 @@ def is_autocast_available(device_type: str) -> bool:
 
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
     """Return whether autocast is on in this thread."""
-    if device_type == "cpu":
-        return local.autocast is not None
-    return _settings.enabled.get(device_type, False)
+    return device_type in (local.autocast or ())
 
 
 def set_autocast_enabled(device_type: Any, enabled: bool | None = None) -> None:
     """Turn autocast on or off. A lone truth value is for CUDA."""
     if enabled is None:
         device_type, enabled = "cuda", device_type
-    if device_type == "cpu":
-        local.change(autocast=_settings.dtypes["cpu"] if enabled else None)
-    else:
-        _settings.enabled[device_type] = bool(enabled)
+    targets = {kind: dtype for kind, dtype in (local.autocast or {}).items() if kind != device_type}
+    if enabled:
+        targets[device_type] = get_autocast_dtype(device_type)
+    local.change(autocast=targets or None)
 
 
 def get_autocast_dtype(device_type: str) -> DType:
@@ -126,9 +123,9 @@ class autocast:
         self.device = Device(device_type).type
         self.fast_dtype = dtype or get_autocast_dtype(self.device)
         problem = None
-        if self.device != "cpu":
+        if not is_available(self.device):
             problem = f"{self.device.upper()} is not available"
-        elif self.fast_dtype not in (dtypes.bfloat16, dtypes.float16):
+        elif self.device == "cpu" and self.fast_dtype not in (dtypes.bfloat16, dtypes.float16):
             problem = f"In CPU autocast, the target dtype {dtype} is not supported"
         if enabled and problem:
             warnings.warn(f"{problem}. Disabling autocast.", stacklevel=2)

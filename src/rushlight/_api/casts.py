@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from rushlight._core import devices, dtypes
+from rushlight._core import devices, dtypes, gpu
 from rushlight._core.arguments import converter
 from rushlight._core.devices import Device, MemoryFormat
 from rushlight._core.dtypes import DType
 from rushlight._core.overloads import aten
 from rushlight._core.schema import Argument, Type
 from rushlight._core.spec import Spec
-from rushlight._core.tensor import Tensor, method
+from rushlight._core.storage import Storage
+from rushlight._core.tensor import Tensor, method, wrap
 
 as_dtype = converter(Argument("dtype", Type("ScalarType", optional=True)))
 
@@ -94,4 +95,10 @@ def cuda(self: Tensor, device: Any = None, non_blocking: bool = False, **options
 @method
 def pin_memory(self: Tensor, device: Any = None) -> Tensor:
     """Return a copy in page-locked memory, which only an accelerator can provide."""
-    return aten._to_copy(self, pin_memory=True)
+    if not self.is_cpu or not devices.is_available("cuda"):
+        raise RuntimeError(f"cannot pin memory without an accelerator, or that of {self.device}")
+    if self.is_pinned():
+        return self
+    spec = self._spec.like()
+    storage = Storage(gpu.pinned(spec.nbytes), spec.nbytes)
+    return wrap(storage.array(spec, 0), spec, storage).copy_(self)

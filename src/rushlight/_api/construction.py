@@ -135,7 +135,10 @@ def _from_python(data: Any, dtype: DType | None, device: Device) -> Tensor:
     else:
         dtype = dtype or _common_dtype(leaves)
         array = _pack(list(map(_as_number, leaves)), dtype).reshape(shape)
-    result = wrap(array if device is CPU else None, _spec(array.shape, dtype, device is CPU))
+    has_values = device is not devices.META
+    result = wrap(array if has_values else None, _spec(array.shape, dtype, has_values))
+    if device is devices.CUDA:
+        return result.to(device)
     return result.clone() if special and local.transforms else result
 
 

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 
 from rushlight._api.casts import as_dtype
-from rushlight._core import dtypes
+from rushlight._core import dtypes, gpu
 from rushlight._core.arguments import NUMBERS
 from rushlight._core.dtypes import DType
 from rushlight._core.tensor import Tensor, method
@@ -102,8 +102,9 @@ def get_device(self: Tensor) -> int:
 
 @method
 def is_pinned(self: Tensor, device: Any = None) -> bool:
-    """Return False: only an accelerator can pin memory."""
-    return False
+    """Return whether this tensor is in page-locked main memory."""
+    self._settle("is_pinned()")
+    return self.is_cpu and isinstance(self._array, np.ndarray) and gpu.is_pinned(self._array)
 
 
 @method

@@ -62,12 +62,16 @@ class TensorType(builtins.type):
     dtype: DType
     layout = devices.strided
     is_cuda = is_sparse = False
+    place = devices.CPU
 
     def __call__(cls, *args: Any, device: Any = None, size: Any = None) -> Tensor:
-        return _construct(args, cls.dtype, device or devices.CPU, size)
+        return _construct(args, cls.dtype, device or cls.place, size)
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu
+        return isinstance(instance, Tensor) and (instance.dtype, instance.device) == (
+            cls.dtype,
+            cls.place,
+        )
 
 
 _BY_NAME = {f"torch.{name}Tensor": dtype for dtype, name in LEGACY_NAMES.items()}
@@ -93,7 +97,12 @@ def _dtype_named(kind: Any) -> DType:
 def type(self: Tensor, dtype: Any = None, non_blocking: bool = False, **options: Any) -> Any:
     """Return the name of this tensor's legacy type, or cast it to a dtype or such a type."""
     if dtype is not None:
-        return self.to(_dtype_named(dtype), **options)
+        is_cuda = getattr(dtype, "is_cuda", False) or str(dtype).startswith("torch.cuda.")
+        dtype = dtype.replace(".cuda.", ".") if isinstance(dtype, str) else dtype
+        is_legacy = self.is_cuda and not isinstance(dtype, DType)  # Such a type names its device.
+        return self.to(
+            "cuda" if is_cuda else "cpu" if is_legacy else None, _dtype_named(dtype), **options
+        )
     device = "" if self.is_cpu else f"{self.device.type}."
     return f"torch.{device}{LEGACY_NAMES.get(self.dtype, self.dtype.name.capitalize())}Tensor"
 

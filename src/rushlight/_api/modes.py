@@ -9,7 +9,7 @@ from typing import Any
 
 from rushlight._core import dtypes, inference, registry
 from rushlight._core.dtypes import DType
-from rushlight._core.generator import default_generator
+from rushlight._core.generator import default_generator, default_gpu_generator
 from rushlight._core.state import local, settle_all
 
 __all__ = [
@@ -139,5 +139,6 @@ def set_default_dtype(d: DType) -> None:
 
 
 def manual_seed(seed: int) -> Any:
-    """Seed the default generator, and return it."""
+    """Seed the default generators, and return the CPU's."""
+    default_gpu_generator.manual_seed(seed)
     return default_generator.manual_seed(seed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from rushlight._core import devices
+from rushlight._core import devices, gpu, registry
 from rushlight._core.devices import CPU, Device
 from rushlight._core.generator import default_generator
 from rushlight._core.state import local
@@ -60,10 +60,13 @@ def set_rng_state(new_state: Tensor) -> None:
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Record a demand for reproducible results. Every operator meets it in any case."""
+    """Demand reproducible results. On the CPU they always are; a GPU then scatters in order."""
     if not isinstance(mode, bool):
         raise RuntimeError(f"use_deterministic_algorithms expects a bool, got {mode!r}")
     _preferences.update(deterministic=mode, warn_only=warn_only)
+    changes, gpu.state.is_deterministic = mode != gpu.state.is_deterministic, mode
+    if changes and gpu.state.index is not None:
+        registry.invalidate()
 
 
 def are_deterministic_algorithms_enabled() -> bool:
@@ -90,10 +93,10 @@ def get_deterministic_debug_mode() -> int:
 
 
 def set_float32_matmul_precision(precision: str) -> None:
-    """Record the least precision that products may have. They always have the highest."""
+    """Set the least precision that products may have. Below "highest", a GPU uses TF32."""
     if precision not in _PRECISIONS:
         raise RuntimeError(f"precision must be one of {_PRECISIONS}, got {precision!r}")
-    _preferences["matmul"] = precision
+    _preferences["matmul"], gpu.state.allows_tf32 = precision, precision != "highest"
 
 
 def get_float32_matmul_precision() -> str:

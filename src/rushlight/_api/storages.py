@@ -15,7 +15,7 @@ import numpy as np
 
 from rushlight._api.construction import tensor
 from rushlight._core import devices, dtypes, relocation
-from rushlight._core.devices import CPU, Device
+from rushlight._core.devices import Device
 from rushlight._core.dtypes import DType
 from rushlight._core.spec import Spec
 from rushlight._core.state import settle_all
@@ -40,7 +40,7 @@ class _Elements:
 
     _storage: Storage
     _element: DType
-    is_cuda = is_sparse = False
+    is_sparse = False
 
     def _vector(self) -> Tensor:
         settle_all("using a storage")
@@ -54,6 +54,10 @@ class _Elements:
     @property
     def device(self) -> Device:
         return self._storage.device
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.device.type == "cuda"
 
     @property
     def _cdata(self) -> int:
@@ -127,9 +131,8 @@ class _Elements:
         return importlib.import_module("rushlight.storage")._reduce(self)
 
     def cpu(self) -> Self:
-        """Return this storage, which must be in main memory."""
-        self._vector().cpu()
-        return self
+        """Return this storage in main memory."""
+        return self.to(device="cpu")
 
     def new(self) -> Self:
         """Return an empty storage of the same kind."""
@@ -149,16 +152,26 @@ class _Elements:
         relocation.share(self._storage)
         return self
 
+    def to(self, *, device: Any, non_blocking: bool = False) -> Self:
+        """Return this storage on `device`: itself if it is there, and otherwise a copy."""
+        vector = self._vector()
+        moved = vector.to(device)
+        return self if moved is vector else self._like(moved.untyped_storage()._storage)
+
+    def cuda(self, device: Any = None, non_blocking: bool = False) -> Self:
+        """Return this storage on the GPU."""
+        return self.to(device="cuda" if device is None else device)
+
     def is_shared(self) -> bool:
         """Return whether writes reach other processes."""
         return relocation.is_in_shared_memory(self._storage)
 
     def is_pinned(self, device: Any = None) -> bool:
-        """Return False: only an accelerator can pin memory."""
-        return False
+        """Return whether this is page-locked main memory."""
+        return self._vector().is_pinned()
 
     def __repr__(self) -> str:
-        lines = [f" {value}" for value in self] if self.device is CPU else ["..."]
+        lines = [f" {value}" for value in self] if self.device.type != "meta" else ["..."]
         dtype = f"dtype={self._element}, " if isinstance(self, TypedStorage) else ""
         kind = f"torch.storage.{type(self).__name__}({dtype}device={self.device})"
         return "\n".join([*lines, f"[{kind} of size {len(self)}]"])

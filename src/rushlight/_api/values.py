@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
-from rushlight._core.devices import CPU
+from rushlight._core.devices import CPU, CUDA
 from rushlight._core.kernels import apply_flags
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.state import local, open_recordings, settle, special
-from rushlight._core.storage import Storage
+from rushlight._core.storage import Storage, downloaded
 from rushlight._core.symbolic import NeedsValue
 from rushlight._core.tensor import Tensor, method, wrap
 from rushlight._core.wrapped import innermost
@@ -36,6 +36,8 @@ def values_of(tensor: Tensor, reason: str) -> np.ndarray:
         if local.tracer is not None:
             raise NeedsValue(reason)
         raise RuntimeError(f"{reason} cannot be called on meta tensors, which have no data")
+    if spec.device is CUDA:
+        array = downloaded(array, spec)
     return apply_flags(array, spec) if spec.conj or spec.neg else array
 
 
@@ -89,7 +91,7 @@ def __index__(self: Tensor) -> int:
 def numpy(self: Tensor, *, force: bool = False) -> np.ndarray:
     """Return an array that shares this tensor's memory. `force` detaches and resolves it first."""
     if force:
-        self = self.detach().resolve_conj().resolve_neg()
+        self = self.detach().cpu().resolve_conj().resolve_neg()
     if self.requires_grad and local.grad_enabled:
         raise RuntimeError(
             "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."
@@ -103,7 +105,8 @@ def numpy(self: Tensor, *, force: bool = False) -> np.ndarray:
         or spec.dtype.numpy.kind not in "biufc"
         or spec.dtype.numpy.isbuiltin != 1
     ):
-        raise TypeError(f"can't convert a {spec.device} tensor of {spec.dtype} to numpy")
+        advice = ". Use Tensor.cpu() to copy it first." * (spec.device is CUDA)
+        raise TypeError(f"can't convert a {spec.device} tensor of {spec.dtype} to numpy{advice}")
     values_of(self, "numpy()")
     return self._shared_storage().lend(spec, self._offset)
 
@@ -124,6 +127,9 @@ def data_ptr(self: Tensor) -> int:
     self = innermost(self, "data_ptr()")
     if self.is_meta or not self.numel():
         return 0
+    if self.is_cuda:
+        self._settle("data_ptr()")
+        return self._array.address
     values_of(self, "data_ptr()")
     return self._array.ctypes.data
 

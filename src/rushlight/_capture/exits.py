@@ -89,7 +89,11 @@ class Exits:
             # While the first paths are being learned, kernels for single calls would be wasted.
             replay(step.path(), tensors, scalars, warming=tree.eager_runs <= 4)
             return None
-        timed = segment if local.profiler is None else local.profiler.timed(segment)
+        timed = (
+            segment
+            if local.profiler is None or segment.program.graph.uses_gpu
+            else local.profiler.timed(segment)
+        )
         outputs = timed.compute(tensors, scalars)
         segment.bind(tensors, outputs, scalars)
         tree.native_runs += 1

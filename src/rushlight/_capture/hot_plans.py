@@ -10,6 +10,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from rushlight._capture.tracer import execute_traced
 from rushlight._core import plans
 from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Kind, Operator, Tag
@@ -33,11 +34,6 @@ _OWN_PROGRAM = 256
 def _nanoseconds(values: Any) -> int:
     """Estimate the cost of one NumPy call on these operands or results, and of its Python."""
     return 5_000 + 2 * max([tensor._spec.numel for tensor in tensors_in(values)], default=0)
-
-
-def _execute(op: Operator, sizes: Any, *stand_ins: Any) -> Any:
-    assert local.tracer is not None
-    return local.tracer.execute(op, stand_ins)
 
 
 class _Warming:
@@ -98,7 +94,7 @@ class _Warming:
             from rushlight._capture import plan_families
 
             self.family = plan_families.find(
-                self.op, self.key, functools.partial(_execute, self.op)
+                self.op, self.key, functools.partial(execute_traced, self.op)
             )
 
     def _warm_family(self, args: Sequence[Any]) -> None:
@@ -117,7 +113,7 @@ class _Warming:
         op, otherwise = self.op, self.plan
         if self.variant < _MAX_VARIANTS and op.code.number_positions:
             otherwise = _Warming(op, None, self.plan, args, self.variant + 1).run
-        execute = functools.partial(_execute, op, ())
+        execute = functools.partial(execute_traced, op, ())
         self.forward = compile_call(execute, args, otherwise, str(op)) or self.plan
         if self.key in op.plans:
             op.plans[self.key] = self.forward
@@ -133,4 +129,10 @@ def _accelerate(op: Operator, key: Any, plan: Plan, args: Sequence[Any]) -> Plan
     return _Warming(op, key, plan, args).run
 
 
-plans.accelerate = _accelerate
+def _gpu_plan(op: Operator, key: Any) -> Plan:
+    from rushlight._capture.gpu_plans import GpuPlan
+
+    return GpuPlan(op, key).run
+
+
+plans.accelerate, plans.gpu_plan = _accelerate, _gpu_plan

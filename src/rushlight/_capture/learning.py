@@ -31,6 +31,8 @@ def find_input(
     scalars: list[Any],
     spec_now: Callable[[Spec], Spec],
 ) -> Found | None:
+    if at.at_once is not None:
+        return None
     variants, is_lasting = at.variants_of((role, spec.dtype, spec.ndim)), False
     for step in variants:
         template = step.new_specs[0]
@@ -62,6 +64,8 @@ def find_input(
 def find_call(
     tree: Tree, at: Step, key: Any, op: Operator, args: Any, slots: Any, scalars: list[Any]
 ) -> Found:
+    if at.at_once is not None:
+        return refusal(at, at.at_once), ()
     args, numbers = map_tensors(lambda tensor: Slot(slots[tensor]), args), list[Any]()
     form = varying.map_numbers(op, args, lambda x: numbers.append(x) or type(x))  # type: ignore[func-returns-value]
     variants = at.variants_of((op, local.grad_enabled, form))

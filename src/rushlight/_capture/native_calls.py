@@ -16,7 +16,7 @@ from rushlight._capture.draws import hoist_draws
 from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Graph
-from rushlight._compiler.program import Program
+from rushlight._compiler.program import Program, make_program
 from rushlight._core import symbolic
 from rushlight._core.arguments import NUMBERS, tensors_in
 from rushlight._core.sizes import VARYING, Equation
@@ -86,6 +86,8 @@ class _Trace:
         ]
         with self.tracer.active(grad_enabled=False):
             self.result = function(*stand_ins)
+            if self.tracer.failed is not None:
+                self.tracer.failed = self.tracer.failed.cpu()
         names = {tensor: name for name, tensor in self.inputs.items()}
         self.outputs = [tensor for tensor in tensors_in(self.result) if tensor not in names]
         self.names = names | {tensor: f"result{at}" for at, tensor in enumerate(self.outputs)}
@@ -134,8 +136,8 @@ def _compile(
         if not _checks_can_come_late(trace.graph):
             return None
         with compiling():
-            program = Program(trace.graph, [tensor._spec for tensor in trace.outputs])
-            return None if program.is_all_python else (trace, program)
+            program = make_program(trace.graph, [tensor._spec for tensor in trace.outputs])
+            return None if program.is_all_python and not trace.graph.uses_gpu else (trace, program)
         break
     return None
 
@@ -187,7 +189,7 @@ class _Source:
         self.trace, self.program = trace, program
         self.namespace: dict[str, Any] = {
             "new": new, "Tensor": Tensor, "empty": np.empty, "allocate": allocate,
-            "otherwise": otherwise, "program": program, "run": program.run_native,
+            "otherwise": otherwise, "program": program,
             "guards_hold": symbolic.guards_hold, "writes_are_private": writes_are_private,
         }  # fmt: skip
 
@@ -266,7 +268,7 @@ class _Source:
             else f"{self._name(x.evaluate)}({as_tuple(trace.scalars)})"
             for x in program.numbers
         ]
-        table = self._name(program.stretches[0])
+        table, self.namespace["run"] = self._name(program.stretches[0]), program.run_native
         arguments = [table, table, *map(self._name, program.constants), *inputs, *outputs, *floats]
         lines = [
             f"{name} = {self._allocation(spec)}"

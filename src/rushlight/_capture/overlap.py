@@ -5,10 +5,13 @@ from __future__ import annotations
 import collections
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from rushlight._core.devices import CUDA
+from rushlight._core.gpu import DeviceArray
 from rushlight._core.tensor import Tensor
 
 _storage_of = operator.attrgetter("_storage")
@@ -27,16 +30,22 @@ def writes_are_private(written: Sequence[Tensor], tensors: Sequence[Tensor]) -> 
     written = [x for x in written if x._storage in suspects] if suspects else ()
     if not written:
         return True
-    if not all(tensor._array.flags.writeable for tensor in written):
+    if not all(x._spec.device is CUDA or x._array.flags.writeable for x in written):
         return False
     shared = {id(x): x._array for x in tensors if x._storage in suspects and x._spec.numel}
     return not _overlap(shared, set(map(id, written)))
 
 
+def _bounds(array: Any) -> tuple[int, int]:
+    if type(array) is DeviceArray:
+        return array.address, array.address + array.nbytes
+    return byte_bounds(array)
+
+
 def _overlap(arrays: dict[int, np.ndarray], written: set[int]) -> bool:
     """Sweep the arrays in order of address, keeping the furthest end of all and of the written."""
     end_of_any = end_of_written = 0
-    for start, end, key in sorted((*byte_bounds(array), key) for key, array in arrays.items()):
+    for start, end, key in sorted((*_bounds(array), key) for key, array in arrays.items()):
         if start < (end_of_any if key in written else end_of_written):
             return True
         end_of_any = max(end_of_any, end)

@@ -42,7 +42,7 @@ def _map_sizes(
 
 
 def _layout(spec: Spec, shape: Sequence[Any]) -> Any:
-    return spec.dtype, spec.conj, spec.neg, tuple(shape), stride_rules(spec)
+    return spec.dtype, spec.device.type, spec.conj, spec.neg, tuple(shape), stride_rules(spec)
 
 
 def find(op: Operator, key: Any, execute: Callable[..., Any]) -> tuple[Family, Any] | None:

@@ -17,7 +17,7 @@ from rushlight._capture.paths import Role, Slot, Step, fill
 from rushlight._capture.tree import Tree
 from rushlight._core import plans
 from rushlight._core.arguments import map_tensors, tensors_in
-from rushlight._core.devices import CPU, META
+from rushlight._core.devices import META
 from rushlight._core.dispatch import dispatch
 from rushlight._core.history import ViewLink
 from rushlight._core.node import AccumulateGrad
@@ -83,7 +83,7 @@ class Recording(Deferred):
     def _other_input(self, slots: Any, key: Any, spec: Spec, role: Role) -> Step | None:
         with self.lock:
             at = self.step
-            if at is _BUSY or self.slots is not slots or not spec.plain or spec.device is not CPU:
+            if at is _BUSY or self.slots is not slots or not spec.plain or spec.device is META:
                 return None
             found = find_input(self.tree, at, key, spec, role, self.scalars, self._spec_now)
             if found is None:
@@ -112,9 +112,14 @@ class Recording(Deferred):
         with self.lock:
             step = self.step.next.get(key)
             if step is None:
-                step = self.step.next[key] = Step(self.step)
+                # A vmap's batch size is part of its layer, so each size is another branch.
+                step, variants = Step(self.step), self.step.variants_of(key[0])
                 step.leaves, step.context = leaves, self.context
-                self.tree.learned += 1
+                if self.tree.accepts(self.step, variants, key):
+                    variants.append(self.step.next.setdefault(key, step))
+                    self.tree.learned += 1
+                else:
+                    step.at_once = _PASSING
             self.step = step
 
     def _settle_others(self, tensors: Sequence[Tensor], only_writers: bool = False) -> None:
@@ -170,8 +175,8 @@ class Recording(Deferred):
         if any(isinstance(tensor._array, Recording) for tensor in outside):
             self._settle_others(outside)
             return self.defer(op, args)
-        if not all(tensor._spec.plain and tensor._spec.device is CPU for tensor in outside):
-            return NotDeferred("an operand is a subclass, or on another device")
+        if not all(tensor._spec.plain and tensor._spec.device is not META for tensor in outside):
+            return NotDeferred("an operand is a subclass, or on the meta device")
         if not all(tensor._storage and tensor._storage.exposed for tensor in outside) or snapshots:
             return NotDeferred(_PASSING)
         # NumPy could change the memory at any time, so read a copy of what it holds now.

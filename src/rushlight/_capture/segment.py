@@ -14,12 +14,12 @@ from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.regions import Region, RegionNode, partition
 from rushlight._capture.shadow import Shadow
 from rushlight._capture.tracer import TracedStorage, storage_of
-from rushlight._compiler.program import Program
+from rushlight._compiler.program import make_program
 from rushlight._core.history import ViewLink, edge_of, unroll, version_of
 from rushlight._core.node import AccumulateGrad, Node
 from rushlight._core.spec import at_sizes
 from rushlight._core.state import tick
-from rushlight._core.storage import Storage, Version
+from rushlight._core.storage import Version, storage_on
 from rushlight._core.symbolic import Number
 from rushlight._core.tensor import Tensor, new, wrap
 
@@ -53,7 +53,7 @@ class Segment:
         graph = dataclasses.replace(
             graph, nodes=[node for node in graph.nodes if not node.is_check]
         )
-        self.program = Program(graph, list(outputs.values()))
+        self.program = make_program(graph, list(outputs.values()))
         self.written = [self.inputs[storage.input] for storage in shadow.tracer.written]  # type: ignore[index]
         self.pick_written = picker(self.written)
         self.bumps = [(at, n) for at, x in zip(self.inputs, inputs) if (n := version_of(x).count)]
@@ -199,7 +199,7 @@ class Segment:
 
     def _bind_sharers(self, tensors: Sequence[Tensor], outputs: Sequence[Any], now: int) -> None:
         storages = [
-            (Storage(outputs[output], outputs[output].nbytes), 0)
+            (storage_on(outputs[output]), 0)
             if at is None
             else (tensors[at]._shared_storage(), tensors[at]._offset)  # type: ignore[index]
             for at, output in self.storages

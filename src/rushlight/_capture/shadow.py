@@ -12,9 +12,11 @@ from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Evaluator, Node, Value
 from rushlight._core import node as autograd
 from rushlight._core.arguments import map_tensors, tensors_in
+from rushlight._core.gpu import DeviceArray
 from rushlight._core.history import ViewLink
 from rushlight._core.operator import Tag
 from rushlight._core.sizes import Sym, formula, typical
+from rushlight._core.storage import downloaded
 from rushlight._core.symbolic import NeedsValue, Number
 from rushlight._core.tensor import Tensor
 
@@ -187,11 +189,16 @@ class Shadow:
                 if len(evaluators) >= _MAX_CHECKED_SIZES:
                     evaluators.clear()
                 evaluate = evaluators[key] = Evaluator(nodes, scalars)
-            evaluate(constants | {value: tensors[at]._array for value, at in inputs})
+            evaluate(constants | {value: _on_host(tensors[at]) for value, at in inputs})
 
         if inputs or sizes:
             return run
         return run((), ())
+
+
+def _on_host(tensor: Tensor) -> Any:
+    array = tensor._array
+    return downloaded(array, tensor._spec) if type(array) is DeviceArray else array
 
 
 def _handle_spec(tensor: Tensor) -> Any:

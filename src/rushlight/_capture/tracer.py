@@ -9,7 +9,8 @@ from typing import Any
 from rushlight._compiler.graph import Graph, Node, Ref, Value
 from rushlight._core import plans, registry, symbolic
 from rushlight._core.arguments import map_tensors, specs_of
-from rushlight._core.devices import CPU
+from rushlight._core.devices import CPU, CUDA, META
+from rushlight._core.generator import with_gpu_generator
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.sizes import Sizes
 from rushlight._core.spec import Spec, at_sizes
@@ -25,7 +26,7 @@ class TracedStorage(Storage):
     __slots__ = ("input", "value")
 
     def __init__(self, value: Value, input: int | None = None) -> None:
-        super().__init__(None, value.spec.nbytes)
+        super().__init__(None, value.spec.nbytes, value.spec.device)
         self.value, self.input = value, input
 
 
@@ -37,6 +38,12 @@ def storage_of(tensor: Tensor) -> TracedStorage:
 
 # For operators that only check values: a decomposition that is true if the check would raise.
 failure_tests: dict[Operator, Callable[..., Tensor]] = {}
+
+
+def execute_traced(op: Operator, sizes: Any, *stand_ins: Any) -> Any:
+    """One call of `op`, as a function for `compile_call` or `SizedCall` to trace."""
+    assert local.tracer is not None
+    return local.tracer.execute(op, stand_ins)
 
 
 def _view_rule(op: Operator, args: Sequence[Any]) -> tuple[Any, plans.Plan]:
@@ -62,6 +69,7 @@ class Tracer:
     def add_input(self, spec: Spec) -> Tensor:
         value = Value(spec := at_sizes(spec, self.scalars))
         self.graph.inputs.append(value)
+        self.graph.uses_gpu |= spec.device is CUDA
         return wrap(None, spec, TracedStorage(value, len(self.graph.inputs) - 1))
 
     def add_float(self, example: float) -> Number:
@@ -114,8 +122,11 @@ class Tracer:
 
     def _add(self, op: Operator, refs: Sequence[Any], specs: Any) -> Node:
         node = Node(op, refs, specs)
-        if any(value and value.spec.device is not CPU for value in node.results):
-            raise NeedsValue(f"{op.name} makes a tensor on another device")
+        devices = {value.spec.device for value in node.results if value}
+        if META in devices:
+            raise NeedsValue(f"{op.name} makes a meta tensor")
+        if CUDA in devices:
+            self.graph.uses_gpu, node.args = True, with_gpu_generator(op, node.args)
         self.graph.nodes.append(node)
         return node
 
@@ -135,7 +146,7 @@ class Tracer:
         storage, spec = tensor._storage, tensor._spec
         if type(storage) is TracedStorage:
             return Ref(storage.value, spec, tensor._offset)
-        if tensor._array is None:
+        if spec.device is not CPU:
             raise NeedsValue("an operand is on another device")
         # A tensor that a decomposition made from Python data.
         value = Value(spec.like())

@@ -35,6 +35,12 @@ class FormulaWriter:
     def add(self, value: int) -> int:
         return self.rows.setdefault(value, Row(len(self.rows))) if type(value) is Sym else value
 
+    def add_all(self, values: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the values as an array, and the places where that holds a formula's number."""
+        varying = [at for at, value in enumerate(values) if type(value) is Sym]
+        words = list(map(self.add, values)) if varying else values
+        return np.array(words, np.int64), np.array(varying, np.intp)
+
     def finish(self, sizes: Sizes) -> Formulas:
         monomials = dict.fromkeys(monomial for x in self.rows for monomial, _ in x.terms)
         columns = {monomial: at for at, monomial in enumerate(monomials)}

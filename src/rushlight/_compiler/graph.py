@@ -123,6 +123,7 @@ class Graph:
     # The last values of the inputs that are written.
     written: list[Value] = dataclasses.field(default_factory=list)
     sizes: Sizes | None = None  # If any of its sizes vary.
+    uses_gpu: bool = False
 
     def numbers(self) -> dict[Any, Number]:
         """Return the symbolic floats that the nodes take, by their keys, in order."""

@@ -74,6 +74,7 @@ class LoopCode(NamedTuple):
     extents: tuple[int, ...]  # Only hints, for loop 0 and those whose length is given.
     lengths: tuple[int, ...]  # Of the loops after the first.
     size_count: int
+    pointer_count: int
     reduced: tuple[bool, ...]
     instructions: tuple[Instruction, ...]
     stores: tuple[Store, ...]
@@ -136,6 +137,17 @@ class Kernel:
             if pointer.is_partial and pointer.walk.buffer is not None:
                 pointer.walk.buffer.nbytes *= count
 
+    def start_of(self, pointer: Pointer) -> int:
+        """Return the first byte that a pointer touches, having checked that all are its buffer's.
+
+        This is the last line of defence: generated code has no bounds checks of its own.
+        """
+        buffer, (start, end) = pointer.walk.buffer, pointer.walk.bounds
+        assert buffer is not None
+        if start < 0 or end > buffer.nbytes // (self.tasks if pointer.is_partial else 1):
+            raise AssertionError(f"a kernel would touch bytes {start} to {end} of {buffer.nbytes}")
+        return start
+
     def _split_result(self, pointer: Pointer, dtype: DType, combine: str) -> Merge:
         """Send a result that spans the outer loop to one buffer per task, to be merged later."""
         count = math.prod([n for n, stride in pointer.walk.dims if stride])
@@ -175,7 +187,8 @@ class LoopKernel(Kernel):
         self.outer = self._choose_outer(may_split)
         self.rows = 1 if self.outer is None else self.extents[self.outer]
         self.sizes: dict[Sym, Given] = {}
-        self.lengths = self._given(self._outer_first(self.extents, 1)[1:])
+        self.lengths_in_order = self._outer_first(self.extents, 1)
+        self.lengths = self._given(self.lengths_in_order[1:])
         self._known: dict[Walk, int] = {}
         self._places: dict[Walk, Place] = {}
         last: dict[Walk, tuple[Member, int, tuple[int, ...]]] = {}
@@ -242,7 +255,7 @@ class LoopKernel(Kernel):
             self._places[walk] = Place(
                 len(self.pointers), *self._given((strides, walk.lookups)), streams
             )
-            dims = list(zip(self._outer_first(self.extents, 1), strides))
+            dims = list(zip(self.lengths_in_order, strides))
             self.pointers.append(_pointer(walk, writes, dims))
         self.pointers[self._places[walk].pointer].writes |= writes
         return self._places[walk]
@@ -280,13 +293,14 @@ class LoopKernel(Kernel):
 
     @property
     def code(self) -> LoopCode:
-        inner = self._outer_first(self.extents, 1)[1:]
+        inner = self.lengths_in_order[1:]
         extents = (_hint(self.chunk_rows), *[_hint(n) if type(n) is Sym else n for n in inner])
         reduced = self._outer_first(self.reduced, False)
         return LoopCode(
             extents,
             self.lengths,
             len(self.sizes),
+            len(self.pointers),
             reduced,
             tuple(self.instructions),
             tuple(self.stores),

@@ -9,19 +9,19 @@ import numpy as np
 from rushlight._compiler.copies import remove_copies
 from rushlight._compiler.cpu import runtime, target
 from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
+from rushlight._compiler.cpu.host import host
 from rushlight._compiler.cpu.table import Table
 from rushlight._compiler.formulas import Formulas, FormulaWriter
 from rushlight._compiler.fusion import fuse
 from rushlight._compiler.graph import Graph
 from rushlight._compiler.inline import inline_cheap
-from rushlight._compiler.items import Call, buffers_read
+from rushlight._compiler.items import Call, Item, buffers_read
 from rushlight._compiler.kernels import make_kernels
-from rushlight._compiler.loops import Operand, TableBuffer
+from rushlight._compiler.loops import Operand, Product, Statement, TableBuffer
 from rushlight._compiler.lower import Lowering
 from rushlight._compiler.memory import Memory
 from rushlight._compiler.products import prepare_products
-from rushlight._compiler.schedule import schedule
-from rushlight._core.sizes import Sym
+from rushlight._compiler.schedule import Phase, schedule
 
 _MAX_STACK_BYTES = 32 << 10
 # Which of the driver's arguments an operand lies in, and how many bytes into it.
@@ -52,9 +52,11 @@ class Executable(NamedTuple):
 
 
 class Compilation:
+    """For the CPU. Another target replaces the first four methods."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.lowering = lowering = Lowering(graph, target.supports)
+        self.lowering = lowering = Lowering(graph, self._supports)
         read = dict.fromkeys(buffer for item in lowering.items for buffer in buffers_read(item))
         self.tables = [buffer for buffer in read if isinstance(buffer, TableBuffer)]
         values = (*graph.constants, *graph.inputs, *graph.outputs)
@@ -63,10 +65,16 @@ class Compilation:
         # The positions of the driver's arguments.
         self.slots = {lowering.floats: FLOATS_SLOT} | {x: at for at, x in enumerate(buffers, 2)}
         items = remove_copies(inline_cheap(lowering.items, lowering.floats, self.slots), self.slots)
-        groups = fuse(prepare_products(items, target.tiles()))
-        self.phases = schedule(make_kernels(groups, self.slots), runtime.CORES)
+        self.phases = self._schedule(items)
         self.memory = Memory(self.phases, self.slots)
         self.parts, self.formulas = self._parts(), FormulaWriter()
+
+    def _supports(self, item: Statement | Product) -> bool:
+        return target.supports(item, host())
+
+    def _schedule(self, items: list[Item]) -> list[Phase]:
+        groups = fuse(prepare_products(items, target.tiles()))
+        return schedule(make_kernels(groups, self.slots), runtime.CORES)
 
     def _parts(self) -> list[Any]:
         """Return the native tables and the calls to array kernels, in order."""
@@ -79,10 +87,16 @@ class Compilation:
                 parts[-1].add_phase(phase.chains)
         return parts
 
+    def _native_stretch(self, part: Any, numbers: int, stack_bytes: int) -> Any:
+        words, varying_at = self.formulas.add_all(part.finish(numbers, stack_bytes))
+        return NativeStretch(words, [at for _, at in part.kernels], varying_at)
+
+    def place(self, buffer: Any, offset: int) -> Location:
+        return self.slots.get(buffer, WORKSPACE_SLOT), self.memory.arena.get(buffer, 0) + offset
+
     def _locate(self, operand: Operand) -> Location:
-        start = self.memory.arena.get(operand.buffer, 0)
-        slot = self.slots.get(operand.buffer, WORKSPACE_SLOT)
-        return slot, self.formulas.add(start + operand.offset * operand.dtype.itemsize)
+        slot, offset = self.place(operand.buffer, operand.offset * operand.dtype.itemsize)
+        return slot, self.formulas.add(offset)
 
     def executable(self) -> Executable:
         nbytes = self.memory.arena_bytes + runtime.CORES * self.memory.scratch_bytes
@@ -92,14 +106,9 @@ class Compilation:
         number_at = {key: at for at, key in enumerate(self.graph.numbers())}
         numbers = [number_at[key] for key in self.lowering.numbers]
 
-        def stretch(part: Table | Call) -> NativeStretch | PythonCall:
-            if isinstance(part, Table):
-                words = part.finish(len(numbers), nbytes * is_one_call)
-                varying = [at for at, word in enumerate(words) if type(word) is Sym]
-                for at in varying:
-                    words[at] = self.formulas.add(words[at])
-                kernels_at = [at for _, at in part.kernels]
-                return NativeStretch(np.array(words, np.int64), kernels_at, np.array(varying, int))
+        def stretch(part: Any) -> NativeStretch | PythonCall:
+            if not isinstance(part, Call):
+                return self._native_stretch(part, len(numbers), nbytes if is_one_call else 0)
             writes = [operand and self._locate(operand) for operand in part.writes]
             return PythonCall(node_at[part.node], list(map(self._locate, part.reads)), writes)
 

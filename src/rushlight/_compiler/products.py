@@ -55,12 +55,12 @@ def _own_shape(access: Access, shape: Sequence[int]) -> tuple[int, ...]:
     return tuple([n if stride else 1 for n, stride in zip(shape, access.strides)])
 
 
-def _dense(shape: Sequence[int], dtype: DType) -> Access:
+def dense_access(shape: Sequence[int], dtype: DType) -> Access:
     temporary = loops.temporary(Spec(shape, dtype))
     return temporary.at([s if n != 1 else 0 for n, s in zip(shape, contiguous_strides(shape))])
 
 
-def _copy(
+def copy_of(
     shape: tuple[int, ...], target: Access, source: Access, ordered: bool = False
 ) -> Statement:
     return Statement(shape, target, loops.cast(loops.load(source), target.dtype), ordered=ordered)
@@ -108,8 +108,8 @@ class _Preparation:
         self.result.append(ready)
         if target.strides[-2] != 1 or target.dtype is not dtype:
             shape = (*product.shape[:-1], 1)
-            ready.target = _dense(shape, dtype)
-            self.result.append(_copy(shape, target, ready.target))
+            ready.target = dense_access(shape, dtype)
+            self.result.append(copy_of(shape, target, ready.target))
 
     def _cost(self, product: Product) -> float:
         """Estimate the cycles for a product in this orientation."""
@@ -144,7 +144,7 @@ class _Preparation:
         *outer, k = _own_shape(access, shape)
         own, copies = (*outer[:-2], k, *outer[-2:]), self.copies[access.buffer]
         if (access, own, PAIRS) not in copies:
-            pairs = _dense(own, PAIRS)
+            pairs = dense_access(own, PAIRS)
             bits = access._replace(
                 dtype=dtypes.int16, strides=(*steps[:-2], 2 * depth, *steps[-2:])
             )
@@ -193,15 +193,17 @@ class _Preparation:
         row = typical(right.strides[-1]) * right.dtype.itemsize
         if type(product.shape[-2]) is Sym:
             return False
-        return row >= 512 and k * row > 48_000 and m * self.uses[right] >= 96
+        return (
+            row >= 512 and k * row > 48_000 and m * self.uses[right] >= (18 if row >= 4096 else 96)
+        )
 
     def _widened(self, access: Access, shape: tuple[int, ...]) -> Access:
         if access.dtype.itemsize >= 4:
             return access
         shape, copies = _own_shape(access, shape), self.copies[access.buffer]
         if (access, shape) not in copies:
-            copies[access, shape] = _dense(shape, dtypes.float32)
-            self.result.append(_copy(shape, copies[access, shape], access))
+            copies[access, shape] = dense_access(shape, dtypes.float32)
+            self.result.append(copy_of(shape, copies[access, shape], access))
         return copies[access, shape]
 
     def _in_rows(self, right: Access, shape: tuple[int, ...], dtype: DType) -> Access:
@@ -213,8 +215,8 @@ class _Preparation:
         *outer, _, n, k = shape
         shape, copies = (*_own_shape(right, outer), 1, k, n), self.copies[right.buffer]
         if (right, shape, "rows") not in copies:
-            rows = _dense(shape, dtype)
-            self.result.append(_copy(shape, rows, right._replace(strides=swapped(right.strides))))
+            rows = dense_access(shape, dtype)
+            self.result.append(copy_of(shape, rows, right._replace(strides=swapped(right.strides))))
             copies[right, shape, "rows"] = rows._replace(strides=swapped(rows.strides))
         return copies[right, shape, "rows"]
 
@@ -224,7 +226,7 @@ class _Preparation:
         batch, copies = _own_shape(right, outer), self.copies[right.buffer]
         width = min(self.tile(dtype)[1], n)
         if (right, batch, n, k) not in copies:
-            panels = _dense((*batch, math.ceil(n / width), k, width), dtype)
+            panels = dense_access((*batch, math.ceil(n / width), k, width), dtype)
             *steps, _, column, row = right.strides
             source = right._replace(strides=(*steps, width * column, row, column))
             whole, rest = divmod(n, width)
@@ -246,7 +248,7 @@ class _Preparation:
 
             shape = by_rows(shape)
             target, source = (x._replace(strides=by_rows(x.strides)) for x in (target, source))
-        self.result.append(_copy(shape, target, source, ordered=True))
+        self.result.append(copy_of(shape, target, source, ordered=True))
 
 
 def simplest_form(product: Product) -> Statement | Product:

@@ -56,11 +56,15 @@ class Program:
     If the graph's sizes vary, `at` gives the program to call.
     """
 
+    compiler = Compilation
+    writes_in_place = True  # Whether an array kernel's operands are the program's own memory.
+
     def __init__(self, graph: Graph, output_specs: Sequence[Spec]) -> None:
         if graph.sizes:
             graph.sizes.frozen = True
         self.graph = graph = passes.simplify(graph)
         self.output_specs = output_specs
+        self._shown: list[Compilation] = []  # Shared with the programs that `at` gives.
         self.executable = executable = self._executable()
         self.workspace_bytes, self.is_one_call = executable.workspace_bytes, executable.is_one_call
         self.constants = [*executable.tables, *graph.constants.values()]
@@ -68,10 +72,12 @@ class Program:
         self.slot_specs = [*[None] * (2 + len(executable.tables)), *given, *output_specs]
         listed = list(graph.numbers().values())
         self.numbers = [listed[at] for at in executable.numbers]
-        self.run_native = runtime.driver()
+        self._prepare()
         if graph.sizes is None:
             self.stretches = [self._stretch(x, (), np.empty(0)) for x in executable.stretches]
-        self._shown: list[Compilation] = []  # Shared with the programs that `at` gives.
+
+    def _prepare(self) -> None:
+        self.run_native = runtime.driver()
 
     def at(self, scalars: Sequence[Any]) -> Program | None:
         """Return the program for a call's sizes, or None if it was not made for such ones."""
@@ -93,7 +99,7 @@ class Program:
     def compilation(self) -> Compilation:
         """The kernels and their schedule. A program from the cache needs them only to be shown."""
         if not self._shown:
-            self._shown.append(Compilation(self.graph))
+            self._shown.append(self.compiler(self.graph))
         return self._shown[0]
 
     def _executable(self) -> Executable:
@@ -109,26 +115,36 @@ class Program:
     ) -> Any:
         if isinstance(stretch, PythonCall):
             return self._python_call(stretch, scalars, values)
-        words, _, varying_at = stretch
+        words, varying_at = stretch.words, stretch.varying_at
         if len(varying_at):
             words = words.copy()
             words[varying_at] = values[words[varying_at]]
+        return self._native(stretch, words)
+
+    def _native(self, stretch: Any, words: np.ndarray) -> Any:
         return words
+
+    def _reader(self, spec: Spec, slot: int, offset: int, sizes: Any) -> Callable[..., Any]:
+        """Return the function that finds an array kernel's operand among a call's arrays."""
+        if at_sizes(self.slot_specs[slot], sizes) is spec:
+            return operator.itemgetter(slot)
+        return lambda arrays: array_at(arrays[slot], spec, offset)
+
+    def _writer(self, spec: Spec, slot: int, offset: int, sizes: Any) -> Callable[..., Any]:
+        find = self._reader(spec, slot, offset, sizes)
+        return lambda arrays, result: np.copyto(find(arrays), result, "unsafe")
 
     def _python_call(
         self, call: PythonCall, sizes: Sequence[Any], values: np.ndarray
     ) -> Callable[[Sequence[Any], Sequence[float]], None]:
         node, reads = self.graph.nodes[call.node].at(sizes), iter(call.reads)
 
-        def locator(spec: Spec, location: Location) -> Callable[[Sequence[Any]], np.ndarray]:
-            slot, offset = location[0], _value_of(location[1], values)
-            if at_sizes(self.slot_specs[slot], sizes) is spec:
-                return operator.itemgetter(slot)
-            return lambda arrays: array_at(arrays[slot], spec, offset)
+        def placed(make: Callable[..., Any], spec: Spec, location: Location) -> Any:
+            return make(at_sizes(spec, sizes), location[0], _value_of(location[1], values), sizes)
 
         def finder(arg: Any) -> Callable[[Any, Any], Any]:
             if type(arg) is Ref:
-                locate = locator(arg.spec, next(reads))
+                locate = placed(self._reader, arg.spec, next(reads))
                 return lambda arrays, scalars: locate(arrays)
             if type(arg) is tuple:
                 finders = list(map(finder, arg))
@@ -140,19 +156,22 @@ class Program:
 
         changing = [(at, finder(arg)) for at, arg in enumerate(node.args) if varies(arg)]
         kernel = node.kernel()
-        written = zip(node.results, call.writes) if node.updated is None else ()
-        targets = [at and locator(at_sizes(value.spec, sizes), at) for value, at in written]
+        specs = [x and x.spec for x in (node.results if node.updated is None else node.args[:1])]
+        writers = [at and placed(self._writer, spec, at) for spec, at in zip(specs, call.writes)]
+        is_done = node.is_check or (node.updated is not None and self.writes_in_place)
 
         def run(arrays: Sequence[np.ndarray], scalars: Sequence[float]) -> None:
             args = list(node.args)
             for at, find in changing:
                 args[at] = find(arrays, scalars)
             results = quiet().run(kernel, *args)
-            if type(node.specs) is Spec:
-                results = [results]
-            for locate, result in zip(targets, results) if targets else ():
-                if locate:
-                    locate(arrays)[...] = result
+            if is_done:
+                return
+            if node.updated is not None or type(node.specs) is Spec:
+                results = [results] if node.updated is None else args
+            for write, result in zip(writers, results):
+                if write:
+                    write(arrays, result)
 
         return run
 
@@ -173,3 +192,12 @@ class Program:
                 stretch((None, *arrays), scalars)
         _workspace.block = block
         return outputs
+
+
+def make_program(graph: Graph, output_specs: Sequence[Spec]) -> Program:
+    """A graph that has any value on the GPU runs there as a whole."""
+    if not graph.uses_gpu:
+        return Program(graph, output_specs)
+    from rushlight._compiler.cuda.program import GpuProgram
+
+    return GpuProgram(graph, output_specs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from rushlight._core import gpu
 from rushlight._core.state import local
 
 _TYPES = ("cpu", "cuda", "meta", "mps", "xpu", "xla", "hpu", "mtia", "privateuseone")
@@ -53,7 +54,11 @@ class Device:
 
 
 Device.__module__, Device.__name__, Device.__qualname__ = "rushlight", "device", "device"
-CPU, META = Device("cpu"), Device("meta")
+CPU, META, CUDA = Device("cpu"), Device("meta"), Device("cuda", 0)
+
+
+def is_available(device_type: str) -> bool:
+    return device_type == "cpu" or (device_type == "cuda" and gpu.device_count() > 0)
 
 
 def backend_of(device: Device | None) -> Device:
@@ -64,7 +69,10 @@ def backend_of(device: Device | None) -> Device:
         return CPU
     if device.type == "meta":
         return META
-    raise RuntimeError(f"device '{device}' is not available: rushlight runs on 'cpu' and 'meta'")
+    if device.type == "cuda":
+        CUDA.index = gpu.select(device.index)
+        return CUDA
+    raise RuntimeError(f"device '{device}' is not available: there are 'cpu', 'cuda' and 'meta'")
 
 
 class _Named:

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes, history, overrides, plans
-from rushlight._core.arguments import NUMBERS, is_tensor_like, map_tensors, tensors_in
+from rushlight._core import autocast, dtypes, history, overrides, plans
+from rushlight._core.arguments import NUMBERS, is_tensor_like, tensors_in
 from rushlight._core.exact_outs import EXACT_OUTS
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.state import local, open_recordings, settle
@@ -49,8 +49,9 @@ def dispatch(op: Operator, args: tuple[Any, ...]) -> Any:
     """Take a call through the layers below `__torch_function__`."""
     if local.devices:
         args = _with_default_device(op, args)
-    if local.autocast and (op.autocast or op.kind is not Kind.COMPOSITE):
-        return _autocast(op, args)
+    if local.autocast and (cast := autocast.cast_operands(op, args)) is not None:
+        with local.using(autocast=None):
+            return dispatch(op, cast)
     if local.recording is not None:
         return local.recording.call(op, args)
     if local.profiler is not None and local.profiler.wants_call():
@@ -72,17 +73,6 @@ def _with_default_device(op: Operator, args: tuple[Any, ...]) -> tuple[Any, ...]
         local.devices[-1] if argument.name == "device" and value is None else value
         for argument, value in zip(op.code.arguments, args)
     )
-
-
-def _autocast(op: Operator, args: tuple[Any, ...]) -> Any:
-    target = {"lower": local.autocast, "float32": dtypes.float32}.get(op.autocast or "")
-
-    def cast(tensor: Any) -> Any:
-        eligible = tensor.dtype.is_floating_point and tensor.dtype is not dtypes.float64
-        return tensor.to(target) if eligible else tensor
-
-    with local.using(autocast=None):
-        return dispatch(op, map_tensors(cast, args) if target else args)
 
 
 def needs_grad(op: Operator, args: Sequence[Any]) -> bool:

@@ -7,11 +7,12 @@ import functools
 import os
 import struct
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from rushlight._core import devices, dtypes
+from rushlight._core import devices, dtypes, gpu
 from rushlight._core.spec import Spec
 from rushlight._core.state import settle_all
 from rushlight._core.tensor import Tensor, wrap
@@ -115,3 +116,25 @@ class Generator:
 
 default_generator = Generator()
 default_generator._reset(int.from_bytes(os.urandom(8)))
+default_gpu_generator = Generator()
+default_gpu_generator.device = devices.CUDA  # Without asking for a GPU, so that it can be seeded.
+default_gpu_generator._reset(default_generator.initial_seed())
+
+
+def with_gpu_generator(op: Any, args: Sequence[Any]) -> tuple[Any, ...]:
+    """Return the arguments of a call on the GPU, which draws from a stream of its own."""
+    return tuple(
+        default_gpu_generator if argument.type.base == "Generator" and value is None else value
+        for argument, value in zip(op.schema.arguments, args)
+    )
+
+
+def default_states() -> tuple[Tensor, ...]:
+    """Return the states of the default generators that are in use, for `restore`."""
+    in_use = (default_generator, default_gpu_generator)[: 1 + (gpu.state.index is not None)]
+    return tuple([generator.get_state() for generator in in_use])
+
+
+def restore(states: Sequence[Tensor]) -> None:
+    for generator, state in zip((default_generator, default_gpu_generator), states):
+        generator.set_state(state)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.arguments import map_tensors, specs_of, tensors_in
-from rushlight._core.devices import CPU, META
+from rushlight._core.devices import CPU, CUDA, META, Device
 from rushlight._core.history import version_of
 from rushlight._core.kernels import quiet, specialise
 from rushlight._core.operator import Kind, Operator, Tag
@@ -24,6 +24,7 @@ Plan = Callable[..., Any]
 MAX_PLANS = 2048  # For each operator.
 # Set by the capture layer: wraps a plan in one that moves to native code once that pays.
 accelerate: Callable[[Operator, Any, Plan, Sequence[Any]], Plan] | None = None
+gpu_plan: Any = None  # Likewise: gives the plan for an operator and a key on the GPU.
 _array_of = operator.attrgetter("_array")
 
 
@@ -42,8 +43,13 @@ def plan_for(op: Operator, args: Sequence[Any]) -> Plan:
         key = (key, "subclass")  # Out of the fast path's reach.
     plan = op.plans.get(key)
     if plan is None:
-        plan = _make_plan(op, args)
-        if accelerate is not None and all(tensor._spec.device is CPU for tensor in tensors):
+        devices = {tensor._spec.device.type for tensor in tensors}
+        devices.update([arg.type for arg in args if type(arg) is Device])
+        if "cuda" in devices and "meta" not in devices and op.kind is not Kind.VIEW:
+            plan = gpu_plan(op, key)
+        else:
+            plan = _make_plan(op, args)
+        if accelerate is not None and devices <= {"cpu"}:
             plan = accelerate(op, key, plan, args)
         if len(op.plans) >= MAX_PLANS:
             op.plans.clear()
@@ -81,9 +87,9 @@ def _make_plan(op: Operator, args: Sequence[Any]) -> Plan:
 def _is_on_meta(op: Operator, args: Sequence[Any], result: Any) -> bool:
     tensors = tensors_in(args)
     if any(tensor._spec.device is META for tensor in tensors):
-        if op.writes_self and tensors[0]._spec.device is CPU:
+        if op.writes_self and tensors[0]._spec.device is not META:
             raise NotImplementedError("Cannot copy out of meta tensor; no data!")
-        if not op.writes_self and any(t._spec.device is CPU and t.ndim for t in tensors):
+        if not op.writes_self and any(not t.is_meta and t.ndim for t in tensors):
             raise RuntimeError("expected all tensors to be on the same device, got meta and cpu")
         return True
     return type(result) is Spec and result.device is META
@@ -229,8 +235,19 @@ def _as_new(result: Any, taken: list[Tensor], keep_history: bool) -> Any:
     return result
 
 
+def check_devices(op: Operator, args: Sequence[Any]) -> None:
+    """Only a copy may mix the GPU and the CPU, apart from a number held in a 0-dim tensor."""
+    specs = [tensor._spec for tensor in tensors_in(args)]
+    if op.name != "copy_" and any(spec.device is CUDA for spec in specs):
+        if any(spec.device is CPU and spec.ndim for spec in specs):
+            raise RuntimeError(
+                f"Expected all tensors to be on the same device, but found {CUDA} and cpu"
+            )
+
+
 def shape_rule(op: Operator, args: Sequence[Any]) -> Any:
     """Return the specs of a primitive's results, for a backend that has no values."""
+    check_devices(op, args)
     result = op.body(*specs_of(args))
     if (result is None and op.schema.returns) or Tag.data_dependent_output in op.tags:
         raise NeedsValue(f"the result of {op.name} depends on values")

@@ -11,7 +11,8 @@ import weakref
 
 import numpy as np
 
-from rushlight._core.devices import CPU, Device
+from rushlight._core import gpu
+from rushlight._core.devices import CPU, CUDA, Device
 from rushlight._core.state import settle_all
 from rushlight._core.storage import Storage
 from rushlight._core.tensor import Tensor
@@ -19,6 +20,8 @@ from rushlight._core.tensor import Tensor
 
 def new_storage(nbytes: int, device: Device = CPU) -> Storage:
     """Return a storage whose bytes are not initialised."""
+    if device is CUDA:
+        return Storage(gpu.empty(nbytes), nbytes, device)
     return Storage(np.empty(nbytes, np.uint8) if device is CPU else None, nbytes, device)
 
 
@@ -28,7 +31,12 @@ def _tensors_on(storage: Storage, owner: Tensor | None) -> list[Tensor]:
         return []  # They are all empty, and so have arrays of their own.
     # Each view's array refers to the buffer. If the only references are the storage's, the
     # owner's and the argument of this call, there is no need to search the heap.
-    if owner is not None and owner._array is storage.buffer and owner._array.base is None:
+    if (
+        owner is not None
+        and owner.is_cpu
+        and owner._array is storage.buffer
+        and owner._array.base is None
+    ):
         if sys.getrefcount(storage.buffer) <= 3:
             return [owner]
     return [x for x in gc.get_referrers(storage) if isinstance(x, Tensor) and x._storage is storage]
@@ -41,7 +49,10 @@ def _move(storage: Storage, target: Storage, owner: Tensor | None) -> None:
         if any(x._spec.numel and x._offset + x._spec.nbytes > target.nbytes for x in tensors):
             raise RuntimeError(f"cannot shrink a storage to {target.nbytes} bytes under a tensor")
         kept = min(storage.nbytes, target.nbytes)
-        target.buffer[:kept] = storage.bytes()[:kept]
+        if target.device is CUDA:
+            gpu.upload(target.buffer.part(0, kept), storage.bytes())
+        else:
+            target.buffer[:kept] = storage.bytes()[:kept]
         for tensor in tensors:
             tensor._array = target.array(tensor._spec, tensor._offset)
     for field in ("buffer", "nbytes", "borrowed", "exposed", "lease"):

@@ -136,7 +136,7 @@ class Spec:
     ) -> Spec:
         shape = tuple(shape)
         strides = contiguous_strides(shape) if strides is None else tuple(strides)
-        key = (shape, strides, dtype, device is CPU, conj, neg, plain)
+        key = (shape, strides, dtype, device.type, conj, neg, plain)
         self = _interned.get(key)
         if self is None:
             self = object.__new__(cls)

@@ -40,7 +40,7 @@ class ThreadState(threading.local):
         self.devices: tuple[Any, ...] = ()
         # Whether `__torch_function__` of subclasses is consulted.
         self.subclasses_enabled = True
-        # The lower-precision dtype, while autocast is on.
+        # The lower-precision dtype for each type of device that autocast is on for, or None.
         self.autocast: Any = None
         self.tracer: Tracer | None = None
         # Whether this thread is running deferred work, whose operands are all settled.

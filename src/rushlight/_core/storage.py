@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core.devices import CPU, Device
+from rushlight._core import gpu
+from rushlight._core.devices import CPU, CUDA, Device
 from rushlight._core.spec import Spec
 
 # glibc returns large freed blocks to the system until it has seen one this size freed. Without
@@ -63,10 +64,15 @@ class Storage:
         return storage
 
     def bytes(self) -> np.ndarray:
+        """Return the memory as bytes; for a GPU's, a copy."""
+        if self.device is CUDA:
+            return gpu.download(self.buffer.part(0, self.nbytes))
         return self.buffer.reshape(-1).view(np.uint8)
 
     def array(self, spec: Spec, offset: int, source: Any = None) -> np.ndarray:
         """Return the array that `spec` describes, `offset` bytes in."""
+        if self.device is CUDA:
+            return self.buffer.part(offset, spec.nbytes)
         if not spec.numel:
             return np.empty(spec.shape, spec.dtype.numpy)
         source = self.buffer if source is None else source
@@ -87,8 +93,26 @@ class Storage:
         return self.exposed
 
 
+def storage_on(array: Any) -> Storage:
+    """Return a storage for a new contiguous array, on whichever device that is."""
+    return Storage(array, array.nbytes, CUDA if type(array) is gpu.DeviceArray else CPU)
+
+
+def uploaded(array: np.ndarray, spec: Spec) -> gpu.DeviceArray:
+    """Return a copy on the GPU with the same strides."""
+    return gpu.upload(gpu.empty(spec.nbytes), array)
+
+
+def downloaded(array: gpu.DeviceArray, spec: Spec) -> np.ndarray:
+    """Return a copy in main memory with the same strides."""
+    if not spec.numel:
+        return np.empty(spec.shape, spec.dtype.numpy)
+    memory = gpu.download(array.part(0, spec.nbytes))
+    return np.ndarray(spec.shape, spec.dtype.numpy, memory, 0, spec.byte_strides)
+
+
 def allocate(spec: Spec) -> np.ndarray:
-    """Return an uninitialised array with the layout of a dense `spec`."""
+    """Return an uninitialised array in main memory, with the layout of a dense `spec`."""
     if spec.contiguous:
         return np.empty(spec.shape, spec.dtype.numpy)
     return np.ndarray(spec.shape, spec.dtype.numpy, None, 0, spec.byte_strides)

@@ -98,7 +98,7 @@ class Tensor(Methods):
             spec, array = self._spec, self._array
             if type(array) is Wrapped:
                 raise RuntimeError("a tensor inside a function transform has no storage")
-            if array is not None and not spec.contiguous:
+            if spec.device is CPU and array is not None and not spec.contiguous:
                 array = array.ravel("K")
             storage = self._storage = Storage(array, spec.numel * spec.dtype.itemsize, spec.device)
         return storage
@@ -129,8 +129,12 @@ class Tensor(Methods):
     def is_meta(self) -> bool:
         return self._spec.device is devices.META
 
+    @property
+    def is_cuda(self) -> bool:
+        return self._spec.device is devices.CUDA
+
     layout = devices.strided
-    is_cuda = is_mps = is_xpu = is_sparse = is_quantized = is_nested = is_mkldnn = False
+    is_mps = is_xpu = is_sparse = is_quantized = is_nested = is_mkldnn = False
 
     def dim(self) -> int:
         return self._spec.ndim

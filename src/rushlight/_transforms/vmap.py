@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._capture import backward as passes
-from rushlight._core.generator import default_generator
+from rushlight._core.generator import default_states, restore
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.pytree import TreeSpec, broadcast_prefix, tree_flatten
@@ -130,10 +130,10 @@ def vmap(
         if chunk_size is None or size <= chunk_size:
             outputs, _, spec = Vmap.on_top(size, randomness).run(run, leaves, dims, spec, kwargs)
             return spec.unflatten(outputs)
-        chunks, state = [], default_generator.get_state() if randomness == "same" else None
+        chunks, state = [], default_states() if randomness == "same" else None
         for start in range(0, size, chunk_size):
             if state is not None:
-                default_generator.set_state(state)
+                restore(state)
             count = min(chunk_size, size - start)
             part = [x if d is None else x.narrow(d, start, count) for x, d in zip(leaves, dims)]
             outputs, places, out_spec = Vmap.on_top(count, randomness).run(

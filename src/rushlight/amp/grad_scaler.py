@@ -10,7 +10,7 @@ from typing import Any
 import rushlight
 from rushlight._api.sparse import stored_values
 from rushlight._core import dtypes
-from rushlight._core.devices import Device
+from rushlight._core.devices import Device, is_available
 from rushlight._core.tensor import Tensor
 from rushlight._ops.optim import gradients
 
@@ -46,7 +46,7 @@ class GradScaler:
         growth_interval: int = 2000,
         enabled: bool = True,
     ) -> None:
-        if enabled and Device(device).type != "cpu":
+        if enabled and not is_available(Device(device).type):
             warnings.warn(
                 f"GradScaler is enabled, but {device} is not available. Disabling.", stacklevel=2
             )

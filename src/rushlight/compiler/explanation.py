@@ -15,6 +15,7 @@ from rushlight._capture.compiled import new_tree, recording_on
 from rushlight._compiler.cpu import driver, jit, runtime, target
 from rushlight._compiler.cpu.host import host
 from rushlight._compiler.cpu.table import Table
+from rushlight._compiler.items import Call
 from rushlight._compiler.kernels import Kernel
 from rushlight._compiler.program import Program
 
@@ -32,13 +33,16 @@ class Flush:
     def not_lowered(self) -> list[str]:
         """The operators that ran on their array kernels, between stretches of native code."""
         parts = self.program.compilation.parts if self.program else ()
-        return [part.node.op.name for part in parts if not isinstance(part, Table)]
+        return [part.node.op.name for part in parts if isinstance(part, Call)]
 
     def kernels(self) -> Iterator[tuple[Kernel, int]]:
         """Yield each native kernel, in order, with the processor ticks that it has used."""
         if self.program is None:
             return
         for part, words in zip(self.program.compilation.parts, self.program.stretches):
+            yield from (
+                ((kernel, 0) for kernel in part) if isinstance(part, list) else ()
+            )  # A GPU's.
             for kernel, record in part.kernels if isinstance(part, Table) else ():
                 yield kernel, int(words[record + driver.TICKS])
 

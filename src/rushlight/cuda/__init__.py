@@ -1,24 +1,17 @@
-"""NVIDIA GPUs, of which none is available."""
+"""NVIDIA GPUs. Without one, this answers as a CPU build of PyTorch does."""
 
-import contextlib
+from typing import TYPE_CHECKING
 
 from rushlight._compat import absent_device
-from rushlight._compat.modules import for_each_device, submodule
+from rushlight._core import gpu as _gpu
+from rushlight._core.gpu import OutOfMemoryError
 from rushlight._core.submodules import lazy_submodules
 
-absent_device.describe(__name__)
-submodule(
-    f"{__name__}.nvtx",
-    range=contextlib.contextmanager(lambda *args, **kwargs: (yield)),
-    **dict.fromkeys(("mark", "range_push", "range_pop"), for_each_device),
-)
+if TYPE_CHECKING or _gpu.device_count():
+    from rushlight.cuda._device import *  # noqa: F403
+    from rushlight.cuda.memory import *  # noqa: F403
+    from rushlight.cuda.random import *  # noqa: F403
+    from rushlight.cuda.streams import *  # noqa: F403
+else:
+    absent_device.describe(__name__)
 __getattr__ = lazy_submodules(__name__)
-
-
-def get_arch_list() -> list[str]:
-    """Return the GPU architectures that are supported, of which there are none."""
-    return []
-
-
-class OutOfMemoryError(RuntimeError):
-    """What programs catch when an accelerator's memory is full."""

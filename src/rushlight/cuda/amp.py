@@ -1,4 +1,4 @@
-"""`torch.amp` with the device fixed to CUDA, where it turns itself off."""
+"""`torch.amp` with the device fixed to CUDA."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ custom_bwd = functools.partial(amp.custom_bwd, device_type="cuda")
 
 
 class GradScaler(amp.GradScaler):
-    """A scaler for CUDA, which is disabled."""
+    """A scaler for CUDA."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__("cuda", *args, **kwargs)

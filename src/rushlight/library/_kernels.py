@@ -9,7 +9,7 @@ from typing import Any
 
 from rushlight._core import dtypes, history, plans, registry
 from rushlight._core.arguments import converter, map_tensors, tensors_in
-from rushlight._core.devices import META, backend_of
+from rushlight._core.devices import CUDA, META, backend_of
 from rushlight._core.dispatch import dispatch
 from rushlight._core.operator import Kind, Operator, Tag
 from rushlight._core.packets import packet_of
@@ -109,12 +109,14 @@ class UserOperator:
         devices = devices or [backend_of(x) for a, x in declared if a.type.base == "Device"]
         if META in devices:
             return self._kernel("Meta", FAKE, *(ANY_DEVICE,) * (not self.is_opaque)), "meta"
+        if CUDA in devices:
+            return self._kernel("CUDA", ANY_DEVICE), "cuda"
         return self._kernel("CPU", ANY_DEVICE), "cpu"
 
     def _call(self, *args: Any) -> Any:
         if local.tracer is not None:
             _needs_values()
-        if local.autocast and (kernel := self._kernel("AutocastCPU", CAST_INPUTS)):
+        if "cpu" in (local.autocast or ()) and (kernel := self._kernel("AutocastCPU", CAST_INPUTS)):
             with local.using(autocast=None):
                 if not isinstance(kernel, dtypes.DType):
                     return self.invoke(kernel, args)

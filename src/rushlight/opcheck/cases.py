@@ -14,10 +14,11 @@ from rushlight._core import dtypes
 from rushlight._core.arguments import tensors_in
 from rushlight._core.dtypes import DType
 from rushlight._core.generator import default_generator
-from rushlight._core.operator import Operator
+from rushlight._core.operator import Kind, Operator
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._ops.forms.overloads import named_samples
+from rushlight.autograd import grad
 from rushlight.testing import assert_close
 
 # How an operator says that it does not take some dtypes. NotImplementedError is among them.
@@ -94,6 +95,19 @@ class Case:
     def outputs(self, args: Sequence[Any], results: Any) -> list[Any]:
         written = [] if self.op.writes_self else [args[at] for at in self.op.written]
         return flatten([results] * bool(self.op.schema.returns) + written)
+
+    def results_and_gradients(self, args: Sequence[Any]) -> list[Tensor]:
+        """Call the operator, and send each result that can take one back as its own gradient."""
+        op = self.op
+        for tensor in tensors_in([args[at] for at in op.code.derivative.inputs if not op.written]):
+            tensor.requires_grad_(
+                tensor.is_floating_point() and bool(op.formulas or op.kind is not Kind.PRIMITIVE)
+            )
+        results = tensors_in(self.outputs(args, self.run(args)))
+        tracked, leaves = ([x for x in tensors_in(y) if x.requires_grad] for y in (results, args))
+        seeds = [result.detach() for result in tracked]
+        found = grad(tracked, leaves, seeds, allow_unused=True) if tracked else ()
+        return [*results, *(x for x in found if x is not None)]
 
     def assert_same(self, actual: Any, expected: Any, what: str) -> None:
         """Compare two lists of outputs, to within the rounding of their dtype."""

@@ -12,7 +12,7 @@ from rushlight._core import dtypes, registry
 from rushlight._core.arguments import tensors_in
 from rushlight._core.generator import default_generator
 from rushlight._core.operator import Operator
-from rushlight.opcheck import aliasing, derivatives, forms, graphs, sizes, transforms
+from rushlight.opcheck import aliasing, derivatives, forms, gpu, graphs, sizes, transforms
 from rushlight.opcheck.cases import REFUSALS, Case, cases_of
 
 
@@ -64,6 +64,7 @@ INVARIANTS: dict[str, tuple[Callable[[Case], bool], Callable[[Sequence[Case]], S
     "foreach": (forms.check_foreach, list),
     "compiled": (transforms.check_compiled, _one_in_single_precision),
     "sizes": (sizes.check_sizes, _one_in_single_precision),
+    "gpu": (gpu.check_on_gpu, _one_per_sample),
     "functionalised": (graphs.check_functionalised, _one_per_sample),
     "analysis": (graphs.check_analysis, _one_per_sample),
 }

@@ -12,7 +12,6 @@ from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Operator
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor, wrap
-from rushlight.autograd import grad
 from rushlight.opcheck.cases import REFUSALS, Case, array_of
 
 # What one of a sample's sizes grows by, call after call. The last three find a program waiting.
@@ -39,28 +38,17 @@ def check_sizes(case: Case) -> bool:
     op, compiled = case.op, Compiled()
     sizes = [size for tensor in tensors_in(case.arguments()) for size in tensor.shape if size > 1]
 
-    def call(*args: Any) -> list[Any]:
-        results = [x for x in case.outputs(args, op.code.boxed(*args)) if isinstance(x, Tensor)]
-        tracked, leaves = ([x for x in tensors_in(y) if x.requires_grad] for y in (results, args))
-        seeds = [result.detach() for result in tracked]
-        found = grad(tracked, leaves, seeds, allow_unused=True) if tracked else ()
-        return [*results, *(x for x in found if x is not None)]
-
     def arguments(new: int) -> list[Any]:
         sources = [_grown(source, sizes[0], new) for source in case.sources]
-        args = _with_sizes(op, case.arguments(sources), sizes[0], new)
-        for at in op.code.derivative.inputs if not op.written else ():
-            for tensor in tensors_in(args[at]):
-                tensor.requires_grad_(tensor.is_floating_point())
-        return args
+        return _with_sizes(op, case.arguments(sources), sizes[0], new)
 
     for growth in _GROWTH if sizes else ():
         try:
-            expected = case.run(arguments(sizes[0] + growth), call)
+            expected = case.results_and_gradients(arguments(sizes[0] + growth))
         except REFUSALS:
             break  # The sample does not make sense at this size.
         if growth == _GROWTH[0] and any(x.numel() > _MAX_ELEMENTS for x in expected):
             break
-        actual = case.run(arguments(sizes[0] + growth), compiled.wrap(call))
+        actual = compiled.wrap(case.results_and_gradients)(arguments(sizes[0] + growth))
         case.assert_same(actual, expected, f"compiled, with {sizes[0]} grown by {growth}")
     return compiled.tree.native_runs > 0

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._api.storages import UntypedStorage
+from rushlight._core import gpu
 from rushlight._core.devices import Device
 
 Restore = Callable[[UntypedStorage, str], Any]
@@ -21,6 +22,8 @@ def default_restore_location(storage: UntypedStorage, location: str) -> UntypedS
     kind = Device(location).type
     if kind == "meta":
         return UntypedStorage(storage.nbytes(), device="meta")
+    if kind == "cuda" and gpu.device_count():
+        return UntypedStorage(storage.nbytes(), device=location).copy_(storage)
     if kind != "cpu":
         raise RuntimeError(
             f"Attempting to deserialize object on the device {location!r}, which is not available. "

@@ -68,7 +68,7 @@ def dump(
         kind = (
             LEGACY_STORAGES[storage.dtype] if isinstance(storage, TypedStorage) else type(storage)
         )
-        return ("storage", kind, key, "cpu", len(storage), *suffix)
+        return ("storage", kind, key, str(storage.device), len(storage), *suffix)
 
     base = _Renaming if module is pickle else module.Pickler
     file = io.BytesIO()

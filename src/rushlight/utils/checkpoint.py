@@ -10,7 +10,7 @@ from typing import Any
 
 from rushlight import autograd
 from rushlight._core import custom, engine, history
-from rushlight._core.generator import default_generator
+from rushlight._core.generator import default_states, restore
 from rushlight._core.node import Node
 from rushlight._core.spec import Spec
 from rushlight._core.state import local
@@ -65,7 +65,7 @@ class _Conditions:
 
     def __init__(self, preserve_rng_state: bool) -> None:
         self.autocast = local.autocast
-        self.random_state = default_generator.get_state() if preserve_rng_state else None
+        self.random_state = default_states() if preserve_rng_state else None
         self.written: set[Version] = set()
 
     def first_run(self) -> contextlib.AbstractContextManager[None]:
@@ -81,9 +81,9 @@ class _Conditions:
                 alias = history.alias_of(tensor)
                 undo.append((alias, alias.clone(), version.count, version.written_at))
 
-        random_state = default_generator.get_state()
+        random_state = default_states()
         if self.random_state is not None:
-            default_generator.set_state(self.random_state)
+            restore(self.random_state)
         try:
             with (
                 local.using(grad_enabled=True, autocast=self.autocast),
@@ -92,7 +92,7 @@ class _Conditions:
                 yield
         finally:
             if self.random_state is not None:
-                default_generator.set_state(random_state)
+                restore(random_state)
             for tensor, values, count, written_at in reversed(undo):
                 version = history.version_of(tensor.copy_(values))
                 version.count, version.written_at = count, written_at

@@ -34,7 +34,7 @@ class Host:
 
     @functools.cached_property
     def converts_float16(self) -> bool:
-        return self.has("f16c") or self.triple.startswith(("aarch64", "arm64"))
+        return self.has("f16c") or self.triple.startswith(("aarch64", "arm64", "nvptx"))
 
 
 @functools.cache

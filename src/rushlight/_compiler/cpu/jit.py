@@ -28,6 +28,7 @@ def _llvm() -> Any:
     return binding
 
 
+@functools.cache
 def target_machine(machine: Host) -> Any:
     llvm = _llvm()
     llvm.initialize_all_targets()
@@ -43,15 +44,33 @@ def parse(text: str, machine: Host, name: str = "kernel") -> Any:
     module = _llvm().parse_assembly(
         f"{text.replace(NAME, f'@{name}')}attributes #0 = {{ {attributes} }}"
     )
-    module.triple = machine.triple
+    module.triple, module.data_layout = machine.triple, str(target_machine(machine).target_data)
     module.verify()
     return module
+
+
+def assembly(text: str, machine: Host, library: bytes | None = None) -> str:
+    """Return the assembly for a kernel, with what it needs from a `library` of bitcode."""
+    llvm = _llvm()
+    with _lock:
+        module, target = parse(text, machine), target_machine(machine)
+        if library is not None:
+            module.link_in(llvm.parse_bitcode(library))
+            for value in (*module.functions, *module.global_variables):
+                if not value.is_declaration and value.name != "kernel":
+                    value.linkage = "internal"
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_always_inliner_pass()
+            passes.add_global_dead_code_eliminate_pass()
+            passes.run(module, llvm.create_pass_builder(target, llvm.PipelineTuningOptions()))
+        return target.emit_assembly(module)
 
 
 @functools.cache
 def _engine() -> tuple[Any, Any]:
     llvm = _llvm()
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(host()))
+    # The engine takes its target machine over, so it cannot have the shared one.
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine.__wrapped__(host()))
     # Workers may still be running this code while the interpreter shuts down.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
     engine.close = lambda: None

@@ -60,15 +60,12 @@ class Table:
         rows = kernel.rows // units
         self.words += [target.address(code), rows, len(kernel.pointers), len(sizes), 0]
         for pointer in kernel.pointers:
-            self.words += self._address(pointer, rows, kernel.tasks)
+            self.words += self._address(kernel, pointer, rows)
         self.words += sizes
 
-    def _address(self, pointer: Pointer, rows_per_unit: int, tasks: int) -> list[int]:
-        buffer, (start, end) = pointer.walk.buffer, pointer.walk.bounds
+    def _address(self, kernel: Kernel, pointer: Pointer, rows_per_unit: int) -> list[int]:
+        buffer, start, tasks = pointer.walk.buffer, kernel.start_of(pointer), kernel.tasks
         assert buffer is not None
-        # The last line of defence: generated code has no bounds checks of its own.
-        if start < 0 or end > buffer.nbytes // (tasks if pointer.is_partial else 1):
-            raise AssertionError(f"a kernel would touch bytes {start} to {end} of {buffer.nbytes}")
         memory = self.memory
         if buffer in memory.scratch:
             start += memory.arena_bytes + memory.scratch[buffer]

@@ -16,10 +16,6 @@ from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym
 
 
-def _has_type(dtype: DType) -> bool:
-    return dtype in scalars.STORED and (dtype is not dtypes.float16 or host().converts_float16)
-
-
 def _has_operation(expr: Expr) -> bool:
     if expr.op == "cast":
         return not (expr.args[0].dtype.is_floating_point and expr.dtype is dtypes.uint64)
@@ -32,11 +28,14 @@ def _has_operation(expr: Expr) -> bool:
     )
 
 
-def supports(item: Statement | Product) -> bool:
-    if not _has_type(item.target.dtype):
+def supports(item: Statement | Product, machine: Host) -> bool:
+    def has_type(dtype: DType) -> bool:
+        return dtype in scalars.STORED and (dtype is not dtypes.float16 or machine.converts_float16)
+
+    if not has_type(item.target.dtype):
         return False
     parts = loops.subexpressions(item.value, *item.indices) if isinstance(item, Statement) else ()
-    return all(_has_type(part.dtype) and _has_operation(part) for part in parts)
+    return all(has_type(part.dtype) and _has_operation(part) for part in parts)
 
 
 def tiles() -> Tiles:

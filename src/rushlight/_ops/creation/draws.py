@@ -26,6 +26,9 @@ Shape = Sequence[int]
 SEEDED = "nondeterministic_seeded"
 GENERATOR = "Generator? generator=None"
 _BLOCK = 16  # Normals are made this many at a time.
+# SplitMix64's constants (Steele, Lea and Flood), as signed numbers.
+_GOLDEN = 0x9E3779B97F4A7C15 - 2**64
+_MIXING = ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64), (31, 1))
 _WORDS, _NORMALS = streams.Tiers(5_000, 1), streams.Tiers(25_000, 30)
 _SHUFFLES = streams.Tiers(30_000, 150)
 
@@ -44,13 +47,24 @@ def random_bits(size: Shape, wide: bool, generator: Any, device: Device | None) 
 
 @random_bits.kernel_factory
 def _bits_kernel(result: Spec, size: Shape, wide: bool, *_: Any) -> Any:
-    words, dtype = Generator.double_words if wide else Generator.words, result.dtype.numpy
+    take, dtype = Generator.double_words if wide else Generator.words, result.dtype.numpy
     draw = _WORDS.kernel(
         result.nbytes,
-        lambda generator: words(generator, result.numel).view(dtype).reshape(size),
+        lambda generator: take(generator, result.numel).view(dtype).reshape(size),
         lambda: streams.native_words(size, result.dtype, result.numel),
     )
     return lambda size, wide, generator, _: draw(generator or default_generator)
+
+
+def words(size: Shape, wide: bool, generator: Any, device: Device) -> Tensor:
+    """Return random bits. A GPU draws one number, and runs SplitMix64 from there in parallel."""
+    if device is not devices.CUDA:
+        return random_bits.code.boxed(tuple(size), wide, generator, device)
+    steps = _laid_out(aten.arange(1, math.prod(size) + 1, device=device), *size)
+    bits = steps * _GOLDEN + random_bits.code.boxed((), True, generator, device)
+    for shift, factor in _MIXING:
+        bits = (bits ^ (bits >> shift & (1 << 64 - shift) - 1)) * factor
+    return bits if wide else bits.to(dtypes.int32)
 
 
 def draw_doubles(generator: Generator, size: Any) -> np.ndarray:
@@ -96,7 +110,7 @@ def uniforms(size: Shape, dtype: DType, generator: Any, device: Device) -> Tenso
     """Return uniforms in [0, 1): float64 if `dtype` is, otherwise float32."""
     wide = dtype is dtypes.float64
     digits = 53 if wide else 24
-    bits = random_bits.code.boxed(tuple(size), wide, generator, device) & (2**digits - 1)
+    bits = words(size, wide, generator, device) & (2**digits - 1)
     return bits.to(dtype if wide else dtypes.float32) * 2.0**-digits
 
 
@@ -129,7 +143,7 @@ def normals(size: Shape, dtype: DType, generator: Any, device: Device) -> Tensor
 def integers(size: Shape, low: int, high: int, generator: Any, device: Device) -> Tensor:
     """Return int64 values from `low` up to `high`: a word modulo the range, with no rejection."""
     count = high - low
-    bits = random_bits.code.boxed(tuple(size), count >= 2**28, generator, device)
+    bits = words(size, count >= 2**28, generator, device)
     if count == 2**64:
         return bits
     if count & (count - 1) == 0:

@@ -32,7 +32,7 @@ def check_options(layout: Any, device: Device | None, pin_memory: bool | None) -
     """Refuse what no backend has, and return the device."""
     if layout not in (None, devices.strided):
         raise NotImplementedError(f"layout {layout} is not supported here")
-    if pin_memory:
+    if pin_memory and not devices.is_available("cuda"):
         raise RuntimeError("cannot pin memory without an accelerator")
     return devices.backend_of(device)
 

@@ -210,7 +210,7 @@ def random_(self: Tensor, generator: Any) -> Tensor:
     """Fill this tensor with integers from 0 to the last that its dtype holds exactly."""
     high = min(exact_integers(self.dtype)[1] + 1, 2**63)
     if self.dtype is dtypes.int32:  # One word each, although the range is wide.
-        return draws.random_bits(self.shape, False, generator, self.device) & (high - 1)
+        return draws.words(self.shape, False, generator, self.device) & (high - 1)
     return draws.integers(self.shape, 0, high, generator, self.device)
 
 

@@ -79,7 +79,7 @@ def _lookup(self: Tensor, indices: Indices) -> tuple[Tensor, tuple[Tensor, ...]]
         self = self.permute(dims + others)
     sizes, cut, after = self._spec.shape, len(dims) + before, (1,) * (len(others) - before)
     padded = [x.view(x._spec.shape + after) if after else x for x in found.values()]
-    if self.is_meta:  # Indices may stay on the CPU.
+    if not self.is_cpu:  # Indices may stay on the CPU.
         padded = [x.to(self.device) for x in padded]
     return self.view(sizes[:cut] + (1,) * rank + sizes[cut:]), tuple(padded)
 

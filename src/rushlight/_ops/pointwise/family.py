@@ -43,11 +43,12 @@ def result_spec(operands: Sequence[Spec], dtype: DType) -> Spec:
     if not operands:
         return Spec((), dtype)
     first = operands[0]
-    device = META if any(spec.device is META for spec in operands) else CPU
+    found = [spec.device for spec in operands if spec.device is not CPU]
+    device = META if META in found else found[0] if found else CPU
     shape = broadcast_shapes(*[spec.shape for spec in operands])
     if all(spec.contiguous for spec in operands):
         return Spec(shape, dtype, device)
-    if first.dense and all((x.shape, x.strides) == (shape, first.strides) for x in operands):
+    if first.dense and all(x.shape == shape and x.strides == first.strides for x in operands):
         return Spec(shape, dtype, device, first.strides)
     return Spec(shape, dtype, device, strides_like(shape, operands))
 

@@ -112,7 +112,7 @@ def to_copy(
 ) -> Spec:
     """Return a copy with another dtype, device or memory format."""
     device = check_options(layout, device or self.device, pin_memory)
-    if self.device is META and device is CPU:
+    if self.device is META and device is not META:
         raise NotImplementedError("Cannot copy out of meta tensor; no data!")
     return self.like(dtype, memory_format).replace(device=device)
 

@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Self
 
+from rushlight._core.devices import is_available
 from rushlight._core.generator import Generator
 from rushlight.compiler import disable
 from rushlight.utils.data._utils import worker
@@ -199,7 +200,7 @@ class _BaseDataLoaderIter:
             loader.batch_size,
             loader.drop_last,
         )
-        if loader.pin_memory:
+        if loader.pin_memory and not is_available("cuda"):
             warnings.warn("'pin_memory' has no effect, since no accelerator is found", stacklevel=6)
 
     def __iter__(self) -> Self:
