@@ -39,7 +39,9 @@ def fill(template: Any, tensors: Sequence[Any], scalars: Sequence[Any]) -> Any:
     if type(template) is NegatedSlot:
         return -scalars[template]
     if isinstance(template, (tuple, list)):
-        return type(template)([fill(item, tensors, scalars) for item in template])
+        return type(template)(
+            [tensors[x - 1] if type(x) is Slot else fill(x, tensors, scalars) for x in template]
+        )
     return template
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import autocast, dtypes, history, overrides, plans
+from rushlight._core import autocast, dtypes, history, inference, overrides, plans
 from rushlight._core.arguments import NUMBERS, is_tensor_like, tensors_in
 from rushlight._core.exact_outs import EXACT_OUTS
 from rushlight._core.operator import Kind, Operator
@@ -104,6 +104,8 @@ def differentiate(op: Operator, run: Callable[..., Any], args: tuple[Any, ...]) 
                 history.link_view(view, args[0], op, args[1:], index)
         else:
             history.link_view(result, args[0], op, args[1:])
+    elif inference.inferring and not op.written:
+        inference.mark(result)
     return result
 
 

@@ -13,7 +13,7 @@ import keyword
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight._core import arguments, dispatch, errors, history, plans
+from rushlight._core import arguments, dispatch, errors, history, inference, plans
 from rushlight._core.derivatives import Derivative
 from rushlight._core.dtypes import DType
 from rushlight._core.kernels import quiet
@@ -46,6 +46,7 @@ _SHARED = {
     "USUAL_OPERANDS": frozenset({Tensor, *arguments.NUMBERS}),
     "NAMED": errors.NAMED, "name_operator": errors.name_operator,
     "local": local, "special": special, "open_recordings": open_recordings,
+    "inferring": inference.inferring, "mark": inference.mark,
     "ViewLink": history.ViewLink,
     "link_view": history.link_view, "run_write": history.run_write, "write_self": write_self,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
@@ -179,7 +180,7 @@ class Generated:
             link = f"return link_views(plan({listed}), a0, op, {as_tuple(self.names[1:])})"
             return [f"if {needs_grad}:", f"    {general}", link]
         if op.written or self.is_transparent:
-            simple = f"return plan({listed})"
+            simple = f"return mark(plan({listed})) if inferring else plan({listed})"
             if op.functional is not None and op.written == (0,):
                 simple = f"return write_self(plan, {listed})"
             elif op.written:
@@ -189,6 +190,8 @@ class Generated:
         lines = [f"result = plan({listed})", f"if {needs_grad}:", f"    record(result, {listed})"]
         if op.kind is Kind.VIEW and inputs:
             lines += self._link_lines(as_tuple(self.names[1:]))
+        elif op.kind is not Kind.VIEW:
+            lines += ["if inferring:", "    mark(result)"]
         return [*lines, "return result"]
 
     def _link_lines(self, rest: str) -> list[str]:

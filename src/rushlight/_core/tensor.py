@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rushlight._core import devices
+from rushlight._core import devices, inference
 from rushlight._core.devices import CPU, Device, MemoryFormat
 from rushlight._core.dtypes import DType
 from rushlight._core.history import ViewLink, edge_of, version_of
@@ -257,6 +257,8 @@ class Tensor(Methods):
     @property
     def _version(self) -> int:
         self._settle("_version")
+        if inference.is_marked(self):
+            raise RuntimeError("Inference tensors do not track version counter.")
         return version_of(self).count
 
     @property
@@ -303,7 +305,7 @@ def wrap(array: Any, spec: Spec, storage: Storage | None = None, offset: int = 0
     tensor = new(Tensor)
     tensor._array, tensor._spec, tensor._storage, tensor._offset = array, spec, storage, offset
     tensor._node = tensor._version_counter = None
-    return tensor
+    return inference.mark(tensor) if inference.inferring else tensor
 
 
 def method(function: F) -> F:
