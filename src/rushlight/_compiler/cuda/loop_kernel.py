@@ -124,6 +124,12 @@ class _Emitter(Points):
     def store(
         self, store: Store, value: Reg, values: dict[int, Reg], index: dict[int, Reg], width: int
     ) -> None:
+        if store.next_value is not None:  # The two are not aligned as a vector would have to be.
+            place, _ = self.addresses(store.place, store.dtype, [], index)
+            for at, part in enumerate((value, values[store.next_value])):
+                element = scalars.STORED[store.dtype]
+                place.at(at, element).store(scalars.to_memory(part, store.dtype))
+            return None
         collides = any(not x and not y for x, y in zip(store.place.strides, self.serial))
         if not (store.indices and store.combine and collides):
             return super().store(store, value, values, index, width)
