@@ -239,7 +239,7 @@ class Transform:
 
     def _odd_butterfly(self, terms: Sequence[Pair], named: Any) -> Sequence[Pair]:
         """Terms `t` and `-t` meet conjugate roots, so their sum and gap serve two results."""
-        steps = np.arange(1, len(terms) // 2 + 1)
+        steps = range(1, len(terms) // 2 + 1)
         sums = [terms[0], *(named(_plus(terms[t], terms[-t])) for t in steps)]
         gaps = [named(_minus(terms[t], terms[-t])) for t in steps]
         results = [_combination(sums, np.ones(len(sums)))] * len(terms)

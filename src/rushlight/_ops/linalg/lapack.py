@@ -44,7 +44,7 @@ def kernel_for(name: str, A: Spec, result: Any, careful: Kernel, operands: int =
     is_single = type(result) is Spec
     specs = [result] if is_single else result
     filled, codes = specs[: ufunc.nout], specs[ufunc.nout :]  # type: ignore[attr-defined]
-    corners = (..., *[-1] * min(2, specs[0].ndim - A.ndim + 2))
+    corners: Any = (..., *[-1] * min(2, specs[0].ndim - A.ndim + 2))
 
     def carefully(*args: Any) -> Any:
         return conform(careful(*args), result, args)

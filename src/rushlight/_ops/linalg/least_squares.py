@@ -52,11 +52,11 @@ def least_squares(A: Spec, B: Spec, rcond: float, with_values: bool) -> tuple[Sp
     return matrices(batch, (A.shape[-1], B.shape[-1])), scalars(batch, dtypes.int64), values
 
 
-def _by_qr(A: np.ndarray, B: np.ndarray, rcond: float) -> np.ndarray | None:
+def _if_full_rank(A: np.ndarray, B: np.ndarray, rcond: float) -> np.ndarray | None:
     """Return the solution, if bounds on the singular values prove that the rank is full."""
     count = A.shape[-1]
     if A.shape[-2] > count:
-        reduced = np.linalg.qr(np.concatenate([A, B], -1), "r")[..., :count, :]
+        reduced = np.asarray(np.linalg.qr(np.concatenate([A, B], -1), "r"))[..., :count, :]
         A, B = reduced[..., :count], reduced[..., count:]
     unit = np.broadcast_to(np.eye(count, dtype=A.dtype), A.shape)
     both = lapack.ufuncs.solve(A, np.concatenate([unit, B], -1))
@@ -69,7 +69,8 @@ def _by_qr(A: np.ndarray, B: np.ndarray, rcond: float) -> np.ndarray | None:
 def _kernel(result: Any, A: Spec, B: Spec, rcond: float, with_values: bool) -> Any:
     by_svd, signature = lapack.routine("lstsq", A)
     (rows, columns), batch = A.shape[-2:], result[1].shape
-    tries_qr = not with_values and rows >= columns >= _MIN_COLUMNS_FOR_QR
+    is_direct = not with_values and rows >= columns >= _MIN_COLUMNS_FOR_QR
+    is_direct = is_direct and A.shape[:-2] == B.shape[:-2]
     # LAPACK would take a threshold of 0 to mean the machine's precision.
     threshold = max(rcond, float(np.finfo(A.dtype.numpy).tiny))
 
@@ -77,7 +78,7 @@ def _kernel(result: Any, A: Spec, B: Spec, rcond: float, with_values: bool) -> A
         require_finite(A)
         if not (A.size and math.prod(batch)):
             return [np.zeros(spec.shape) for spec in result]
-        if tries_qr and A.shape[:-2] == B.shape[:-2] and (X := _by_qr(A, B, rcond)) is not None:
+        if is_direct and (X := _if_full_rank(A, B, rcond)) is not None:
             return X, np.full(batch, columns), np.zeros(result[2].shape)
         # The routine needs a column, and turns one that is not finite into zeros or an error.
         count, finite = B.shape[-1], np.isfinite(B).all(-2, keepdims=True)

@@ -63,7 +63,7 @@ def _substitute_kernel(result: Spec, A: Spec, B: Spec, upper: bool, unit: bool) 
                 inverse = solve(U, np.eye(size))[..., order, order]
                 X[...] = (X.mT @ inverse.astype(X.dtype).mT).mT
         else:
-            second, first = (slice(size // 2), slice(size // 2, None))[order]
+            second, first = [slice(size // 2), slice(size // 2, None)][order]
             in_place(A[..., first, first], X[..., first, :])
             X[..., second, :] -= (X[..., first, :].mT @ A[..., second, first].mT).mT
             in_place(A[..., second, second], X[..., second, :])
@@ -86,7 +86,8 @@ def _lower(result: Operand, A: Operand, B: Operand, upper: bool, unit: bool) -> 
     *batch, size, columns = result.shape
     if size > _MAX_UNROLLED or not result.spec.numel:
         return None
-    shape, rows, statements = (*batch, columns), {}, []
+    shape, statements = (*batch, columns), []
+    rows: dict[int, loops.Expr] = {}
 
     def at(matrices: Operand, row: int, column: int | None = None) -> loops.Access:
         access = matrices.over((*batch, *matrices.shape[-2:]))
