@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from rushlight._api.casts import as_dtype
@@ -42,7 +41,7 @@ class finfo(_Limits):
         dtype = (as_dtype(type) or dtypes.defaults.floating).to_real()
         if not dtype.is_floating_point:
             raise TypeError(f"finfo() requires a floating point input type; use iinfo for {dtype}")
-        limits = ml_dtypes.finfo(dtype.numpy)
+        limits = dtypes.finfo(dtype)
         self.dtype, self.bits, self.eps = dtype.name, 8 * dtype.itemsize, float(limits.eps)
         self.min, self.max = float(limits.min), float(limits.max)
         self.tiny = self.smallest_normal = float(limits.tiny)

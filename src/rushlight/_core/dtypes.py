@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import builtins
 import enum
+import functools
+import importlib
 from collections.abc import Iterable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -28,16 +29,25 @@ class DType:
     """The type of a tensor's elements. There is one instance for each, so compare with `is`."""
 
     def __init__(self, name: str, numpy: Any, kind: Kind) -> None:
+        """`numpy` is NumPy's type, or the size in bytes of one from ml_dtypes."""
         self.name = name
-        self.numpy = np.dtype(numpy)
         self.kind = kind
-        self.itemsize: int = self.numpy.itemsize
+        if not isinstance(numpy, int):
+            self.numpy = np.dtype(numpy)
+            BY_NUMPY[self.numpy] = self
+        self.itemsize: int = numpy if isinstance(numpy, int) else self.numpy.itemsize
         self.is_floating_point = kind is Kind.FLOAT
         self.is_complex = kind is Kind.COMPLEX
         self.is_signed = kind is not Kind.BOOL and not name.startswith("uint")
         self.is_inexact = kind >= Kind.FLOAT
         BY_NAME[name] = self
-        BY_NUMPY.setdefault(self.numpy, self)
+
+    @functools.cached_property
+    def numpy(self) -> np.dtype:
+        """One that NumPy lacks is found on first use: importing ml_dtypes can take most of a second."""
+        found = np.dtype(getattr(importlib.import_module("ml_dtypes"), self.name))
+        BY_NUMPY[found] = self
+        return found
 
     def __repr__(self) -> str:
         return f"torch.{self.name}"
@@ -65,14 +75,14 @@ int16 = DType("int16", np.int16, Kind.INTEGER)
 int32 = DType("int32", np.int32, Kind.INTEGER)
 int64 = DType("int64", np.int64, Kind.INTEGER)
 float16 = DType("float16", np.float16, Kind.FLOAT)
-bfloat16 = DType("bfloat16", ml_dtypes.bfloat16, Kind.FLOAT)
+bfloat16 = DType("bfloat16", 2, Kind.FLOAT)
 float32 = DType("float32", np.float32, Kind.FLOAT)
 float64 = DType("float64", np.float64, Kind.FLOAT)
-complex32 = DType("complex32", ml_dtypes.complex32, Kind.COMPLEX)
+complex32 = DType("complex32", 4, Kind.COMPLEX)
 complex64 = DType("complex64", np.complex64, Kind.COMPLEX)
 complex128 = DType("complex128", np.complex128, Kind.COMPLEX)
 for _format in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"):
-    DType(f"float8_{_format}", getattr(ml_dtypes, f"float8_{_format}"), Kind.FLOAT)
+    DType(f"float8_{_format}", 1, Kind.FLOAT)
 # Two values packed in a byte: it can be stored and viewed, and has no arithmetic.
 DType("float4_e2m1fn_x2", "V1", Kind.FLOAT)
 
@@ -102,7 +112,15 @@ def from_numpy(dtype: np.dtype) -> DType:
     try:
         return BY_NUMPY[dtype]
     except KeyError:
+        if (named := BY_NAME.get(dtype.name)) and named.numpy == dtype:
+            return named
         raise TypeError(f"can't convert a NumPy array of type {dtype} to a tensor") from None
+
+
+def finfo(dtype: DType) -> Any:
+    """Return NumPy's description of a floating dtype."""
+    library = np if dtype.numpy.isbuiltin == 1 else importlib.import_module("ml_dtypes")
+    return library.finfo(dtype.numpy)
 
 
 def of_number(number: Any) -> DType:

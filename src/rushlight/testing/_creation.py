@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
+import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.devices import MemoryFormat
@@ -21,10 +21,10 @@ def _interval(dtype: DType, low: float | None, high: float | None) -> tuple[floa
     if dtype is dtypes.bool:
         least, most, default = 0, 2, (0, 2)
     elif dtype.is_inexact:
-        most = float(ml_dtypes.finfo(dtype.to_real().numpy).max)
+        most = float(dtypes.finfo(dtype.to_real()).max)
         least, default = -most, (-9, 9)
     else:
-        limits = ml_dtypes.iinfo(dtype.numpy)
+        limits = np.iinfo(dtype.numpy)
         least, most, default = int(limits.min), min(int(limits.max) + 1, 2**63 - 1), (-9, 10)
     low, high = default[0] if low is None else low, default[1] if high is None else high
     if not low <= high or (low == high and not dtype.is_inexact):
@@ -40,7 +40,7 @@ def _uniform(shape: Any, dtype: DType, device: Any, low: float, high: float) -> 
         return _uniform(shape, dtypes.float32, device, low, high).to(dtype)
     result = aten.empty(shape, dtype=dtype, device=device)
     parts = aten.view_as_real(result) if dtype.is_complex else result
-    if high - low >= float(ml_dtypes.finfo(parts.dtype.numpy).max):
+    if high - low >= float(dtypes.finfo(parts.dtype).max):
         parts.uniform_(low / 2, high / 2).mul_(2)
     else:
         parts.uniform_(low, high)
@@ -73,7 +73,7 @@ def make_tensor(
     else:
         result = aten.randint(low, high, shape, dtype=dtype, device=device)
     if exclude_zero:
-        least = float(ml_dtypes.finfo(dtype.to_real().numpy).tiny) if dtype.is_inexact else 1
+        least = float(dtypes.finfo(dtype.to_real()).tiny) if dtype.is_inexact else 1
         result.masked_fill_(result == 0, least)
     if spaced:
         result = result[..., 1::2].detach()

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from rushlight._core import dtypes
@@ -82,7 +81,7 @@ def uniform_values(size: Any, dtype: DType, device: Any, generator: Any, *bounds
 def uniform_(self: Tensor, low: float, high: float, generator: Any) -> Tensor:
     """Fill this tensor with numbers drawn uniformly from `[from, to)`."""
     require_floats(self.dtype, complex_too=True)
-    largest = float(ml_dtypes.finfo(self.dtype.to_real().numpy).max)
+    largest = float(dtypes.finfo(self.dtype.to_real()).max)
     if not (-largest <= low <= high <= largest and high - low <= largest):
         raise RuntimeError(
             f"expects to return a [from, to) range within {self.dtype}, "
@@ -170,7 +169,7 @@ def exact_integers(dtype: DType) -> tuple[int, int]:
     if dtype.is_complex:
         raise NotImplementedError(f"not implemented for {dtype}")
     if dtype.is_floating_point:
-        last = 2 ** (ml_dtypes.finfo(dtype.numpy).nmant + 1)
+        last = 2 ** (dtypes.finfo(dtype).nmant + 1)
         return -last, last
     return (
         (0, 1) if dtype is dtypes.bool else (np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max)
@@ -186,7 +185,7 @@ def integer_values(
     if low >= high:
         raise RuntimeError(f"expects 'from' to be less than 'to', but got from={low} >= to={high}")
     if dtype.is_floating_point:
-        last = min(int(ml_dtypes.finfo(dtype.numpy).max), 2**63 - 1)
+        last = min(int(dtypes.finfo(dtype).max), 2**63 - 1)
         first = -last - 1
     if low < first or high - 1 > last:
         raise RuntimeError(f"the range from {low} to {high} is out of bounds for {dtype}")

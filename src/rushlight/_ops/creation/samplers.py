@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
+from rushlight._core import dtypes
 from rushlight._core.extras import require
 from rushlight._core.generator import default_generator
 from rushlight._core.overloads import aten
@@ -96,7 +96,7 @@ def standard_gamma(self: Spec, generator: Any) -> Spec:
 
 @standard_gamma.kernel_factory
 def _gamma_kernel(result: Spec, *_: Any) -> Any:
-    draw, least = _drawing("gamma", result, 1), ml_dtypes.finfo(result.dtype.numpy).tiny
+    draw, least = _drawing("gamma", result, 1), dtypes.finfo(result.dtype).tiny
 
     def run(self: np.ndarray, generator: Any) -> np.ndarray:
         drawn = draw(generator, self)
@@ -121,7 +121,7 @@ def _gamma_gradient(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
 def sample_dirichlet(self: Tensor, generator: Any) -> Tensor:
     """Return points drawn from Dirichlet distributions, whose concentrations are the rows."""
     require_floats(self.dtype)
-    limits, drawn = ml_dtypes.finfo(self.dtype.numpy), standard_gamma(self.double(), generator)
+    limits, drawn = dtypes.finfo(self.dtype), standard_gamma(self.double(), generator)
     shares = drawn / drawn.sum(-1, True)
     return shares.clamp(float(limits.tiny), 1 - float(limits.epsneg)).to(self.dtype)
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
-
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
@@ -140,7 +138,7 @@ def nan_to_num(self: Tensor, nan: Any, posinf: Any, neginf: Any) -> Tensor:
         return aten.complex(*[x.nan_to_num(nan, posinf, neginf) for x in (self.real, self.imag)])
     if not self.is_floating_point():
         return self
-    largest = float(ml_dtypes.finfo(self.dtype.numpy).max)
+    largest = float(dtypes.finfo(self.dtype).max)
     result = aten.where(self.isnan(), 0.0 if nan is None else nan, self)
     result = aten.where(self == math.inf, largest if posinf is None else posinf, result)
     return aten.where(self == -math.inf, -largest if neginf is None else neginf, result)
