@@ -37,3 +37,18 @@ def test_autocast_leaves_it_alone():
 def test_an_expanded_tensor_is_refused():
     with pytest.raises(RuntimeError, match="single memory location"):
         torch.index_select(x, 0, i, out=torch.empty(1, 3).expand(2, 3))
+
+
+def test_repeated_calls():
+    """They become one native call, which must still see aliases, sizes, versions and gradients."""
+    a, out = torch.ones(3, 3).triu(), torch.empty(3, 3)
+    for count in range(1, 900):
+        assert torch.add(a, a.t(), alpha=2.0, out=out) is out
+        assert out._version == count
+        torch.arange(3.0, out=out.new_empty(3))
+    expected = a + 2 * a.t()
+    assert torch.equal(out, expected)
+    assert torch.equal(torch.add(a, a.t(), alpha=2.0, out=a), expected)
+    assert torch.arange(5.0, out=torch.empty(3)).tolist() == [0, 1, 2, 3, 4]
+    with pytest.raises(RuntimeError, match="automatic differentiation"):
+        torch.add(a.requires_grad_(), out.t(), alpha=2.0, out=torch.empty(3, 3))

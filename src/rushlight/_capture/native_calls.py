@@ -247,10 +247,14 @@ class _Source:
         general = f"writes_are_private({as_tuple(written)}, {as_tuple(inputs)})"
         if len(written) * len(inputs) > 40:
             return general
-        # The usual case, spelt out: distinct tensors, at most one of which has a storage object.
-        quick = [f"{a} is not {b}" for a in written for b in inputs if a != b]
-        quick.append(" + ".join(f"({name}._storage is not None)" for name in inputs) + " < 2")
-        quick += [f"({x}._storage is None or {x}._storage.borrowed is None)" for x in written]
+        # The usual case, spelt out: each is alone on its storage, which nothing outside has.
+        quick = []
+        for name in written:
+            others, own = [x for x in inputs if x != name], f"{name}._storage"
+            alone = [f"not ({own}.exposed or {own}.borrowed)"]
+            alone += [f"{own} is not {other}._storage" for other in others]
+            quick += [f"{name} is not {other}" for other in others]
+            quick.append(f"({own} is None or {' and '.join(alone)})")
         return f"({' and '.join(quick)} or {general})"
 
     def _run_lines(self) -> list[str]:

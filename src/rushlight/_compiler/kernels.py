@@ -214,6 +214,14 @@ class LoopKernel(Kernel):
             p.writes and 0 < typical(p.step) <= 8 and len(p.walk.dims) > 1 for p in self.pointers
         ):
             self.min_rows = self.min_task_rows = 32  # Narrower strips would share cache lines.
+            if self._scatters_whole_rows():
+                # Within a page, each thread's prefetcher would take lines from the other's strip.
+                self.min_rows = self.min_task_rows = 1024
+
+    def _scatters_whole_rows(self) -> bool:
+        parts = loops.subexpressions(*self.members[-1].indices)
+        steps = [x.data.strides(self.extents)[self.outer] for x in parts if x.op == "load"]
+        return bool(steps) and not any(steps)
 
     def _choose_outer(self, may_split: bool) -> int | None:
         target = self.members[-1].target

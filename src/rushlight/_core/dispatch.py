@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import autocast, dtypes, history, inference, overrides, plans
+from rushlight._core import autocast, history, inference, overrides, plans
 from rushlight._core.arguments import NUMBERS, is_tensor_like, tensors_in
-from rushlight._core.exact_outs import EXACT_OUTS
 from rushlight._core.operator import Kind, Operator
 from rushlight._core.state import local, open_recordings, settle
 
@@ -117,41 +116,3 @@ def _below_autograd(op: Operator, *args: Any) -> Any:
     if local.tracer is not None:
         return local.tracer.execute(op, args)
     return plans.plan_for(op, args)(*args)
-
-
-def call_with_out(entry: Any, op: Operator, args: tuple[Any, ...], out: Any) -> Any:
-    """The `out=` form of any operator: compute, then resize and fill the given tensors."""
-    if local.autocast:  # The dtypes are the caller's choice.
-        with local.using(autocast=None):
-            return call_with_out(entry, op, args, out)
-    outs = tensors_in(out)
-    if local.grad_enabled and any(tensor.requires_grad for tensor in (*tensors_in(args), *outs)):
-        raise RuntimeError(
-            "functions with out=... arguments don't support automatic differentiation, "
-            "but one of the arguments requires grad"
-        )
-    if outs and not op.code.tensors:  # A factory takes its dtype from `out`.
-        names = [argument.name for argument in op.code.arguments]
-        args = tuple(outs[0].dtype if (n, x) == ("dtype", None) else x for n, x in zip(names, args))
-    result = intercept(entry, op, args)
-    results = tensors_in(result)
-    if len(results) != len(outs):
-        raise TypeError(f"argument 'out' must hold {len(results)} tensors, got {len(outs)}")
-    is_exact = op.name in EXACT_OUTS or f"{op.name}.{op.overload}" in EXACT_OUTS
-    for target, value in zip(outs, results):
-        if target._spec.overlaps_itself:
-            raise RuntimeError(
-                "unsupported operation: more than one element of the out= tensor refers to a "
-                "single memory location"
-            )
-        if is_exact and target.dtype is not value.dtype:
-            raise RuntimeError(
-                f"Expected out tensor to have dtype {value.dtype}, but got {target.dtype} instead"
-            )
-        if not dtypes.can_cast(value.dtype, target.dtype):
-            raise RuntimeError(
-                f"result type {value.dtype} can't be cast to {target.dtype} for out="
-            )
-    for target, value in zip(outs, results):
-        (target if target.shape == value.shape else target.resize_(value.shape)).copy_(value)
-    return plans.package(op, outs, None) if isinstance(result, tuple) else outs[0]

@@ -18,6 +18,7 @@ from rushlight._core.derivatives import Derivative
 from rushlight._core.dtypes import DType
 from rushlight._core.kernels import quiet
 from rushlight._core.operator import Kind, Operator
+from rushlight._core.out_form import call_with_out
 from rushlight._core.schema import Argument
 from rushlight._core.source import as_tuple, define, indent
 from rushlight._core.state import local, open_recordings, special, tick
@@ -50,7 +51,7 @@ _SHARED = {
     "ViewLink": history.ViewLink,
     "link_view": history.link_view, "run_write": history.run_write, "write_self": write_self,
     "intercept": dispatch.intercept, "differentiate": dispatch.differentiate,
-    "call_with_out": dispatch.call_with_out, "is_operand": dispatch.is_operand,
+    "call_with_out": call_with_out, "is_operand": dispatch.is_operand,
     "link_views": history.link_views,
 }  # fmt: skip
 

@@ -29,16 +29,25 @@ class Version:
 class _Borrowed:
     """Memory of an outside array. Our views refer to this, so they leave its count alone."""
 
-    def __init__(self, array: np.ndarray, nbytes: int) -> None:
-        self.array = array
+    __array_interface__: dict[str, Any]
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array, self.leases = array, 0
+
+    def bytes(self, nbytes: int) -> np.ndarray:
+        array = self.array
+        if array.flags.c_contiguous and array.dtype.isbuiltin == 1:  # This way is much quicker.
+            self.leases += 1
+            return np.ndarray(nbytes, np.uint8, pickle.PickleBuffer(array))  # type: ignore[arg-type]
         data = array.__array_interface__["data"]
         self.__array_interface__ = {"data": data, "shape": (nbytes,), "typestr": "|u1"}
+        return np.asarray(self)
 
     def is_held_outside(self) -> bool:
         holder, name = self, "array"
         while isinstance(getattr(holder, name), np.ndarray):
             # One reference is the holder's, and one is the argument of this call.
-            if sys.getrefcount(getattr(holder, name)) > 2:
+            if sys.getrefcount(getattr(holder, name)) > 2 + self.leases * (holder is self):
                 return True
             holder, name = getattr(holder, name), "base"
         return getattr(holder, name) is not None or not self.array.flags.writeable
@@ -58,8 +67,8 @@ class Storage:
     @classmethod
     def borrowing(cls, array: np.ndarray, nbytes: int) -> Storage:
         """Return a storage on the `nbytes` that start at `array`'s first element."""
-        borrowed = _Borrowed(array, nbytes)
-        storage = cls(np.asarray(borrowed) if nbytes else np.empty(0, np.uint8), nbytes)
+        borrowed = _Borrowed(array)
+        storage = cls(borrowed.bytes(nbytes) if nbytes else np.empty(0, np.uint8), nbytes)
         storage.borrowed, storage.exposed = borrowed, True
         return storage
 

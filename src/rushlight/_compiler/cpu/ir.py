@@ -138,8 +138,8 @@ class Reg:
         read, locality, data = (self.function.constant(value, "i32") for value in (0, 3, 1))
         self.function.call("llvm.prefetch.p0", [self, read, locality, data])
 
-    def store(self, value: Reg) -> None:
-        self.function.line(f"store {value}, {self}, align 1")
+    def store(self, value: Reg, volatile: bool = False) -> None:
+        self.function.line(f"store {'volatile ' * volatile}{value}, {self}, align 1")
 
     def __neg__(self) -> Reg:
         return self._new(f"fneg {self}") if self.is_float else 0 - self

@@ -239,6 +239,7 @@ class Points:
         else:
             places = self._lane_addresses(first, apart, element, stride, width)
             parts = [(place, value.lane(lane)) for lane, place in enumerate(places)]
+        is_also_read = any(x.op == "load" and x.data == store.place for x in self.code.instructions)
         for place, part in parts:
             if store.combine and (store.indices or self.code.reduced[0]):
                 old = scalars.from_memory(place.load(element, part.width), store.dtype)
@@ -247,7 +248,8 @@ class Points:
                         old, scalars.identity(store.combine, store.dtype)
                     )
                 part = scalars.OPERATIONS[store.dtype.kind][store.combine](store.dtype, old, part)
-            place.store(scalars.to_memory(part, store.dtype))
+            # LLVM would turn "keep or replace" into a masked store, which is very slow on AMD.
+            place.store(scalars.to_memory(part, store.dtype), volatile=is_also_read)
 
     def _interleaved(
         self, first: Reg, even: Reg, odd: Reg, element: str, stride: int

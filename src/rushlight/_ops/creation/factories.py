@@ -12,6 +12,7 @@ from rushlight._compiler import loops
 from rushlight._core import devices, dtypes
 from rushlight._core.devices import Device, MemoryFormat
 from rushlight._core.dtypes import DType
+from rushlight._core.plans import make_view
 from rushlight._core.sizes import Sym, ceil_div
 from rushlight._core.spec import Spec
 from rushlight._core.state import local, special
@@ -86,7 +87,13 @@ def empty_strided(size: Shape, stride: Shape, *options: Any) -> Tensor:
     """Return an uninitialised tensor with the given strides."""
     if (span := _span_with_gaps(tuple(size), tuple(stride))) is None:
         return empty_dense.code.boxed(size, stride, *options)
-    return empty.code.boxed((span,), *options, None).as_strided(size, stride).detach()
+    memory = empty.code.boxed((span,), *options, None)
+    if special:
+        return memory.as_strided(size, stride).detach()
+    return make_view(memory, _viewed(memory._spec, tuple(size), tuple(stride)), 0)
+
+
+_viewed = remembered(Spec.viewed)
 
 
 @remembered
@@ -287,7 +294,8 @@ def _range_dtype(result: Any, start: Any, step: Any) -> DType:
 @arange_with_step.kernel
 def _count_up(start: Any, end: Any, step: Any, *_: Any, result: Spec) -> np.ndarray:
     number = _range_dtype(result, start, step).numpy.type
-    return np.arange(result.numel, dtype=number) * number(step) + number(start)
+    counts = np.arange(result.numel, dtype=number)
+    return counts if (start, step) == (0, 1) else counts * number(step) + number(start)
 
 
 @arange_with_step.lowering

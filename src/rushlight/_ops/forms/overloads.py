@@ -9,8 +9,8 @@ from typing import Any
 
 from rushlight._core import devices, registry
 from rushlight._core.arguments import map_tensors
-from rushlight._core.dispatch import call_with_out
 from rushlight._core.operator import Kind, Operator, Tag
+from rushlight._core.out_form import call_with_out
 from rushlight._core.packets import bind
 from rushlight._core.schema import AliasInfo, Argument, Schema, Type
 from rushlight._core.tensor import Tensor

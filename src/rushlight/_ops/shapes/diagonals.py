@@ -135,24 +135,24 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
 
 
 def _triangle_places(height: int, width: int, offset: int, lower: bool, device: Any) -> Tensor:
-    def steps(count: int) -> int:
-        return max(count, 0) * (count + 1) // 2
-
-    # Row `i` has `i + edge` elements, as far as they exist, to the left of the boundary.
-    edge = max(-height, min(offset + lower, width))
-    left = sum(
-        sign * (steps(start + height - 1) - steps(start - 1))
-        for sign, start in ((1, edge), (-1, edge - width))
-    )
-    total = left if lower else height * width - left
+    # An upper triangle is a lower one, turned half around.
+    offset = offset if lower else width - height - offset
+    # After the empty rows come some that grow by one from `first` elements, and then whole ones.
+    empty, first = min(max(-offset, 0), height), min(max(offset, 0) + 1, width)
+    growing = min(width - first, height - empty)
+    in_growing = growing * (2 * first + growing - 1) // 2
+    total = in_growing + (height - empty - growing) * width
     if not total:
         return aten.empty(2, 0, dtype=dtypes.int64, device=device)
-    lengths = aten.arange(edge, edge + height, device=device).clamp(0, width)
-    ends = (lengths if lower else width - lengths).cumsum(0)
-    rows = aten._put(ends.new_zeros(total + 1, 1), (ends,), ends.new_ones(()), "add")
-    rows = rows.view(-1)[:total].cumsum(0)
-    origins = (ends - (lengths if lower else width)).unsqueeze(1)
-    return aten.stack([rows, aten.arange(total, device=device) - aten._take(origins, (rows,))])
+    place = aten.arange(total, dtype=dtypes.float64, device=device)
+    place = place if lower else total - 1 - place
+    is_growing, base = place < in_growing, first - 0.5
+    row = ((place * 2 + base * base).sqrt() - base).floor()
+    whole = ((place - (in_growing - 0.5)) / width).floor()
+    column = place - aten.where(is_growing, row * (row * 0.5 + base), whole * width + in_growing)
+    row = aten.where(is_growing, row, whole + growing) + empty
+    pair = [row, column] if lower else [height - 1 - row, width - 1 - column]
+    return aten.stack([each.long() for each in pair])
 
 
 def _declare_triangle(name: str, side: str, keeps: Any) -> None:
