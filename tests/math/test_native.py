@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
@@ -37,7 +38,21 @@ def scaling(x, y):
     return [x.hypot(y), x.ldexp(y.round()), x.logaddexp(y), x.xlogy(y), x.atan2(y), x.erfc()]
 
 
+def searches(x, y):
+    row = y[:, 0].nan_to_num().sort()[0]
+    places = [torch.searchsorted(x.nan_to_num().sort()[0], y), torch.bucketize(x, row, right=True)]
+    return [
+        *places,
+        torch.isin(x, row[::2]),
+        torch.isin(x, row.repeat(3)),
+        *x.cummax(1),
+        *y.cummin(0),
+    ]
+
+
 CASES = [
+    (searches, "float32"),
+    (searches, "int32"),
     *((function, "float32") for function in (rounding, logic, selection, extremes, scaling)),
     *((function, "int32") for function in (rounding, logic, selection, extremes, bits)),
 ]
@@ -56,6 +71,42 @@ def test_compiled_agrees_with_eager(function, dtype):
             assert_allclose(got.numpy(), want.numpy(), rtol=1e-6, atol=1e-37, err_msg=str(at))
         else:
             assert_array_equal(got.numpy(), want.numpy(), err_msg=str(at))
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", "sin", "cos", "tanh", "abs", "reciprocal"])
+def test_complex_functions(name, dtype):
+    parts = torch.tensor([-7.5, -2, -0.5, -0.0, 0.0, 1e-20, 0.1, 0.9, 1, 30, math.inf, math.nan])
+    z = torch.complex(*torch.broadcast_tensors(parts, parts.unsqueeze(1))).to(dtype)
+    explanation = torch.explain(getattr(torch, name), calls=2)(z)
+    assert not explanation.flushes[0].not_lowered
+    got, want = explanation.result, getattr(torch, name)(z)
+    is_finite = want.isfinite()
+    assert_array_equal(got.isfinite().numpy(), is_finite.numpy())
+    assert_array_equal(got.isinf().numpy(), want.isinf().numpy())
+    assert_allclose(got[is_finite].numpy(), want[is_finite].numpy(), 5 * torch.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("hot", [0, 1 << 60], ids=["native", "numpy"])
+def test_rows_on_either_tier(hot, monkeypatch):
+    monkeypatch.setattr("rushlight._capture.hot_plans.HOT_NANOSECONDS", hot)
+    torch.manual_seed(0)
+    # A size of its own for each tier, since a signature that has gone native stays so.
+    x = (torch.randn(40, 3, 301 + bool(hot)) * 300).round().transpose(0, 1)
+    values = x.numpy()
+    for dim in (1, 2):
+        order = values.argsort(dim, "stable")
+        assert_array_equal(x.sort(dim=dim, stable=True)[1].numpy(), order)
+        ordered = np.take_along_axis(values, order, dim)
+        assert_array_equal(x.sort(dim)[0].numpy(), ordered)
+        assert_array_equal(x.topk(3, dim, False)[0].numpy(), ordered.take([0, 1, 2], dim))
+        assert_array_equal(x.kthvalue(9, dim)[0].numpy(), ordered.take(8, dim))
+        assert_array_equal(x.median(dim)[1].numpy(), order.take((x.size(dim) - 1) // 2, dim))
+        total = np.logaddexp.accumulate(values.astype(float), dim)
+        assert_allclose(x.logcumsumexp(dim).numpy(), total, 1e-6, 1e-30)
+    want = np.unique(values, return_inverse=True, return_counts=True)
+    for got, each in zip(x.unique(return_inverse=True, return_counts=True), want, strict=True):
+        assert_array_equal(got.numpy(), each)
 
 
 def test_compiled_division_by_zero_raises():

@@ -35,29 +35,32 @@ ROWS = {
 }
 
 _CHUNKED = "PyTorch gives zeros; finite differences agree with us to 2e-9"
+_GRADCHECK = "PyTorch fails gradcheck on these samples, and we pass"
+_COARSE = "in float64 PyTorch is over 3e-7 away from mpmath, and we are within 1e-14"
 # The operators that may be WRONG: in which rows, and the cause on the first sample that differs.
 KNOWN_DIFFERENCES = {
-    "as_strided_scatter": (
-        "grad grad-complex128",
-        "PyTorch's gradient is 1.8 away from finite differences, and ours 1e-9",
-    ),
+    "as_strided_scatter": ("grad grad-complex128", _GRADCHECK),
+    "scatter_reduce.prod": ("jvp", _GRADCHECK),
     "nn.functional.linear_cross_entropy.chunked": ("jvp gradgrad", _CHUNKED),
     "nn.functional.linear_cross_entropy.chunked_none": ("jvp gradgrad", _CHUNKED),
-    "triangular_solve": ("jvp", "PyTorch is 218 away from finite differences, and we are 1e-8"),
-    "scatter_reduce.prod": ("jvp", "PyTorch is 18 away from finite differences, and we are 6e-9"),
+    "triangular_solve": ("jvp", "PyTorch reads the tangent's unused triangle"),
+    "cholesky_inverse": ("jvp", "along a triangular tangent, PyTorch misses finite differences"),
     "logcumsumexp": ("jvp", "PyTorch is 1e-6 away from finite differences, and we are 1e-9"),
-    "cholesky_inverse": ("jvp", "PyTorch is 0.03 away from finite differences, and we are 5e-11"),
-    "special.bessel_j0": ("jvp", "PyTorch's values are 4e-7 away from mpmath's, and ours 2e-16"),
+    "special.bessel_j0": ("jvp", _COARSE),
+    "special.bessel_j1": ("jvp", _COARSE),
+    "special.bessel_y1": ("jvp", _COARSE),
+    "special.airy_ai": ("jvp reference", _COARSE + "; in float32 it is 8% off at -13437.7"),
+    "special.zeta": ("reference", "at (1e20, 1e20) PyTorch gives NaN for 0"),
+    "cov": ("jvp gradgrad", "with float32 weights for float64 data, both round in float32"),
     "linalg.norm.subgradients_at_zero": (
         "gradgrad",
         "the norm has no second derivative at zero: PyTorch gives NaN and we give 0",
     ),
-    "matrix_exp": ("forward-bfloat16", "PyTorch gives NaN where float64 gives -1324 and we -1328"),
+    "matrix_exp": ("forward-bfloat16", "PyTorch gives NaN, and we are within 0.4% of float64"),
     "nn.functional.binary_cross_entropy_with_logits": (
         "forward-bfloat16",
         "a sum that cancels: float64 gives 0.0185, we give 0.0184 and PyTorch -0.245",
     ),
-    "special.airy_ai": ("reference", "at -13437.7 we have float64's value; PyTorch is 8% off"),
     "signal.windows.kaiser": ("reference", "with beta=100 PyTorch gives NaN, and we are finite"),
 }
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._compiler import loops
@@ -61,13 +63,6 @@ def _real(expr: Expr) -> Expr:
     raise _NoRealForm  # Any other cast to a real dtype has to warn.
 
 
-def _wide(parts: Pair) -> Pair:
-    """Return single-precision parts in double precision, where their squares cannot overflow."""
-    if parts[0].dtype is not dtypes.float32:
-        raise _NoRealForm
-    return loops.cast(parts[0], dtypes.float64), loops.cast(parts[1], dtypes.float64)
-
-
 def _pair(expr: Expr) -> Pair:
     real = expr.dtype.to_real()
     zero = loops.constant(0, real)
@@ -93,26 +88,98 @@ def _pair(expr: Expr) -> Pair:
         case "mul":
             return a * c - b * d, a * d + b * c
         case "div":
-            return _quotient(_wide((a, b)), _wide((c, d)), real)
+            return _quotient((a, b), (c, d))
         case "abs":
-            a, b = _wide((a, b))
-            infinite = apply("eq", apply("abs", a), float("inf")) | apply(
-                "eq", apply("abs", b), float("inf")
-            )
-            return loops.cast(
-                apply("where", infinite, float("inf"), apply("sqrt", a * a + b * b)), real
-            ), zero
-        case "exp":
-            size = apply("exp", a)
-            return size * apply("cos", b), apply(
-                "where", apply("eq", b, 0), b, size * apply("sin", b)
-            )
+            return apply("hypot", a, b), zero
+        case name if name in _FUNCTIONS:
+            return _FUNCTIONS[name](a, b)
     raise _NoRealForm
 
 
-def _quotient(top: Pair, bottom: Pair, real: dtypes.DType) -> Pair:
+def _where(condition: Expr, first: Pair, second: Pair) -> Pair:
+    x, y = (apply("where", condition, *parts) for parts in zip(first, second))
+    return x, y
+
+
+def _quotient(top: Pair, bottom: Pair) -> Pair:
+    """Smith's method, which squares nothing and so cannot overflow needlessly."""
     (a, b), (c, d) = top, bottom
-    size = c * c + d * d
-    by_zero, inverse = apply("eq", size, 0), 1 / size
-    parts = (apply("where", by_zero, a, a * c + b * d), apply("where", by_zero, b, b * c - a * d))
-    return loops.cast(parts[0] * inverse, real), loops.cast(parts[1] * inverse, real)
+    is_flat = apply("le", apply("abs", d), apply("abs", c))
+    (large, small), (p, q) = _where(is_flat, (c, d), (d, c)), _where(is_flat, (a, b), (b, a))
+    by_zero = apply("eq", c, 0) & apply("eq", d, 0)
+    ratio = small / large
+    scale = 1 / apply("where", by_zero, 0, large + small * ratio)
+    crossed = q - p * ratio
+    parts = p + q * ratio, apply("where", is_flat, crossed, apply("neg", crossed))
+    x, y = _where(by_zero, top, parts)
+    return x * scale, y * scale
+
+
+def _is_finite(x: Expr) -> Expr:
+    return apply("lt", apply("abs", x), math.inf)
+
+
+def _hyperbolic(real: str, imaginary: str, a: Expr, b: Expr) -> Pair:
+    """Return `real(a) cos(b) + i imaginary(a) sin(b)`, where zeros and infinities outweigh NaN."""
+    first, second = apply(real, a), apply(imaginary, a)
+    keeps_first = apply("eq", first, 0) | apply("eq", apply("abs", a), math.inf)
+    x = apply("where", keeps_first & apply("not", _is_finite(b)), first, first * apply("cos", b))
+    sine = apply("where", apply("eq", second, 0) & apply("not", _is_finite(b)), 0, apply("sin", b))
+    return x, apply("where", apply("eq", b, 0), b, second * sine)
+
+
+def _tanh(a: Expr, b: Expr) -> Pair:
+    """Kahan's formula. Far out, the real part is a unit and the other vanishes."""
+    tangent, sinh = apply("tan", b), apply("sinh", a)
+    secant_squared = 1 + tangent * tangent
+    bottom = 1 + secant_squared * sinh * sinh
+    near = secant_squared * apply("sqrt", 1 + sinh * sinh) * sinh / bottom, tangent / bottom
+    decay = apply("exp", -2 * apply("abs", a))
+    is_infinite = apply("eq", apply("abs", a), math.inf)
+    fading = apply("where", is_infinite, 0, 4 * tangent / secant_squared * decay)
+    is_far = (apply("lt", 20, apply("abs", a)) & _is_finite(b)) | is_infinite
+    x, y = _where(is_far, (apply("copysign", 1, a), fading), near)
+    return apply("where", apply("eq", a, 0), a, x), apply("where", apply("eq", b, 0), b, y)
+
+
+def _turned(function: Callable[[Expr, Expr], Pair], a: Expr, b: Expr) -> Pair:
+    """Return `-i function(i z)`."""
+    x, y = function(apply("neg", b), a)
+    return y, apply("neg", x)
+
+
+def _log(a: Expr, b: Expr) -> Pair:
+    """Near the unit circle, the squared length less one is formed without rounding it first."""
+    longer, shorter = (apply(name, apply("abs", a), apply("abs", b)) for name in ("max", "min"))
+    near = 0.5 * apply("log1p", (longer - 1) * (longer + 1) + shorter * shorter)
+    is_near = apply("lt", 0.5, longer) & apply("lt", longer, 2)
+    return apply("where", is_near, near, apply("log", apply("hypot", a, b))), apply("atan2", b, a)
+
+
+def _sqrt(a: Expr, b: Expr) -> Pair:
+    larger = apply("sqrt", 0.5 * apply("abs", a) + 0.5 * apply("hypot", a, b))
+    smaller = apply("where", apply("eq", larger, 0), larger, 0.5 * apply("abs", b) / larger)
+    size = apply("abs", b)
+    parts = _where(apply("lt", a, 0), (smaller, larger), (larger, smaller))
+    x, y = _where(apply("eq", size, math.inf), (size, size), parts)
+    return x, apply("copysign", y, b)
+
+
+def _in_double(function: Callable[[Expr, Expr], Pair], a: Expr, b: Expr) -> Pair:
+    x, y = function(loops.cast(a, dtypes.float64), loops.cast(b, dtypes.float64))
+    return loops.cast(x, a.dtype), loops.cast(y, a.dtype)
+
+
+_sinh = functools.partial(_in_double, functools.partial(_hyperbolic, "sinh", "cosh"))
+_cosh = functools.partial(_in_double, functools.partial(_hyperbolic, "cosh", "sinh"))
+_FUNCTIONS: dict[str, Callable[[Expr, Expr], Pair]] = {
+    "exp": functools.partial(_hyperbolic, "exp", "exp"),
+    "log": functools.partial(_in_double, _log),
+    "sqrt": _sqrt,
+    "sinh": _sinh,
+    "cosh": _cosh,
+    "tanh": _tanh,
+    "sin": functools.partial(_turned, _sinh),
+    "cos": lambda a, b: _cosh(apply("neg", b), a),
+    "tan": functools.partial(_turned, _tanh),
+}

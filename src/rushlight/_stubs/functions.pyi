@@ -11,6 +11,10 @@ from rushlight._core.dtypes import DType
 from rushlight._core.generator import Generator
 from rushlight._core.tensor import Tensor
 
+@overload
+def _aminmax(input: Tensor, *, out: Any = None) -> tuple[Tensor, Tensor]: 'Return what `aminmax` does.'
+@overload
+def _aminmax(input: Tensor, dim: _int = ..., keepdim: _bool = False, *, out: Any = None) -> tuple[Tensor, Tensor]: 'Return what `aminmax` does.'
 def _batch_norm_impl_index(input: Tensor, weight: Tensor | None, bias: Tensor | None, running_mean: Tensor | None, running_var: Tensor | None, training: _bool, momentum: _float, eps: _float, cudnn_enabled: _bool) -> tuple[Tensor, Tensor, Tensor, Tensor, _int]: 'Return what `native_batch_norm` does, an empty workspace, and 0 for the native backend.'
 def _conj(input: Tensor) -> Tensor: 'Return a view whose conjugation flag is flipped.'
 def _conj_copy(input: Tensor, *, out: Any = None) -> Tensor: 'Return what `_conj` would, in memory of its own.'
@@ -261,6 +265,7 @@ def _softmax(input: Tensor, dim: _int = ..., half_to_float: _bool = ..., *, out:
 def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: _int = ..., input_dtype: DType = ..., *, out: Any = None) -> Tensor: "Return the gradient of the softmax's input."
 def _standard_gamma(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor: 'Return numbers drawn from gamma distributions with the given shapes and a rate of 1.'
 def _standard_gamma_grad(input: Tensor, output: Tensor, *, out: Any = None) -> Tensor: 'Return how a gamma sample moves with its shape parameter, its quantile staying fixed.'
+def _unique(input: Tensor, sorted: _bool = True, return_inverse: _bool = False, *, out: Any = None) -> tuple[Tensor, Tensor]: 'Return the distinct elements in order, and if asked, where each element went.'
 def _unique2(input: Tensor, sorted: _bool = True, return_inverse: _bool = False, return_counts: _bool = False, *, out: Any = None) -> tuple[Tensor, Tensor, Tensor]: 'Return the distinct items in order, and if asked, where each item went and how many did.'
 def _weight_norm(v: Tensor, g: Tensor, dim: _int = 0, *, out: Any = None) -> Tensor: 'Return `v` with each slice along `dim` scaled to the length `g`.'
 def abs(input: Tensor, *, out: Any = None) -> Tensor: 'Return the magnitude of each element.'

@@ -1,23 +1,16 @@
-"""Special functions. The rarer ones are computed by SciPy, which is imported when they run."""
+"""Special functions. The rarer ones need SciPy, which is imported when they run."""
 
 from typing import TYPE_CHECKING, Any
 
 from rushlight._core import registry as _registry
 from rushlight._core.overloads import aten as _aten
+from rushlight._ops.pointwise.aten_names import SPECIAL as _SPECIAL
 
-_SAME_NAME = "digamma erf erfc erfinv exp2 expm1 i0 log1p log_softmax logit logsumexp polygamma"
 # Each name here, and the operator behind it.
-_OPERATORS = {name: name for name in f"{_SAME_NAME} round sinc softmax xlogy".split()} | {
-    "expit": "sigmoid",
-    "gammainc": "igamma",
-    "gammaincc": "igammac",
-    "gammaln": "lgamma",
-    "multigammaln": "mvlgamma",
-    "psi": "digamma",
-}
+_OPERATORS = {name: operator for name, (operator, _) in _SPECIAL.items()}
 for _namespace, _name in _registry.operators:
     if _namespace == "aten" and _name.startswith("special_"):
-        _OPERATORS[_name.removeprefix("special_")] = _name
+        _OPERATORS.setdefault(_name.removeprefix("special_"), _name)
 
 __all__ = sorted(_OPERATORS)
 

@@ -1,15 +1,16 @@
-"""The routines that pick elements of a row by their order. NaN is above every number."""
+"""Routines that pick elements of a row by their order, or find its runs. NaN is above every number."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from rushlight._compiler.cpu.ir import Reg
 from rushlight._compiler.cpu.routines import Body, Row
-from rushlight._compiler.cpu.sorts import Items, as_index, larger
+from rushlight._compiler.cpu.sorts import SHORT_RANGE, Items, as_index, larger, smaller
 from rushlight._core.dtypes import DType
 
 _LANES = 8
@@ -50,37 +51,66 @@ def _read(items: Items, row: Row, descending: Reg) -> None:
     function.loop(whole, row.size, 1, read)
 
 
-# Each of these is given the items, their row and a count. It returns where its choices start, or
-# None for the front.
+class _Job(NamedTuple):
+    items: Items
+    row: Row
+    count: Reg
+    descending: Reg
 
 
-def _stable_sort(items: Items, row: Row, count: Reg) -> None:
-    items.radix_sort(row.size)
+# Each of these rearranges the items. It returns where its choices start, or None for the front.
 
 
-def _sort(items: Items, row: Row, count: Reg) -> None:
-    items.quicksort(row.size)
+def _stable_sort(job: _Job) -> None:
+    job.items.radix_sort(job.row.size)
 
 
-def _first_few(items: Items, row: Row, count: Reg) -> None:
-    items.heapsort(items.function.index(0), count, row.size)
+def _sort(job: _Job) -> None:
+    job.items.quicksort(job.row.size)
 
 
-def _first_many(items: Items, row: Row, count: Reg) -> None:
-    items.introselect(row.size, count)
-    items.quicksort(count - 1)
+def _first_few(job: _Job) -> None:
+    job.items.heapsort(job.items.function.index(0), job.count, job.row.size)
 
 
-def _kth(items: Items, row: Row, count: Reg) -> Reg:
-    items.quickselect(row.size, count)
-    return count - 1
+def _needs_selection(job: _Job) -> Reg:
+    """Sort a short row whole, which is quicker. That is undone if the order of ties would show."""
+    items, size, function = job.items, job.row.size, job.items.function
+
+    def compare(at: Reg, is_tied: Reg) -> list[Reg]:
+        return [is_tied | items.key(at).equals(items.key(at + 1))]
+
+    def sort_whole() -> list[Reg]:
+        items.sort_short(function.index(0), size)
+        pairs = smaller(job.count, size - 1)
+        (is_tied,) = function.loop(0, pairs, 1, compare, [function.constant(0, "i1")])
+        with function.if_(is_tied):
+            _read(items, job.row, job.descending)
+        return [is_tied]
+
+    return function.when(size <= SHORT_RANGE, [function.constant(1, "i1")], sort_whole)[0]
+
+
+def _first_many(job: _Job) -> None:
+    with job.items.function.if_(_needs_selection(job)):
+        job.items.introselect(job.row.size, job.count)
+        job.items.quicksort(job.count - 1)
+
+
+def _kth(job: _Job) -> Reg:
+    with job.items.function.if_(_needs_selection(job)):
+        job.items.quickselect(job.row.size, job.count)
+    return job.count - 1
 
 
 def _is_number(key: Reg, dtype: DType) -> Reg:
     return key <= _infinity(dtype) if dtype.is_floating_point else key.function.constant(1, "i1")
 
 
-def _median(items: Items, row: Row, skips_nan: Reg) -> None:
+def _median(job: _Job) -> None:
+    """The count only says whether to leave out NaNs."""
+    items, row, skips_nan, _ = job
+
     def count(at: Reg, total: Reg) -> list[Reg]:
         return [total + as_index(_is_number(items.key(at), row.dtype))]
 
@@ -89,8 +119,9 @@ def _median(items: Items, row: Row, skips_nan: Reg) -> None:
     items.stable_select(row.size, takes_nan.select(numbers, larger(numbers - 1, 0) >> 1))
 
 
-def _mode(items: Items, row: Row, count: Reg) -> Reg:
+def _mode(job: _Job) -> Reg:
     """Choose the end of the first of the longest runs."""
+    items, row, *_ = job
 
     def extend(at: Reg, run: Reg, longest: Reg, end: Reg) -> list[Reg]:
         key = items.key(at)
@@ -101,11 +132,11 @@ def _mode(items: Items, row: Row, count: Reg) -> Reg:
     return items.function.loop(1, row.size, 1, extend, [items.function.index(0)] * 3)[2]
 
 
-def _picking(arrange: Callable[[Items, Row, Reg], Reg | None]) -> Body:
+def _picking(arrange: Callable[[_Job], Reg | None]) -> Body:
     def body(scratch: Reg, row: Row, values: Row, places: Row, count: Reg, descending: Reg) -> None:
         items = Items(scratch, row.size, "i64" if row.dtype.itemsize == 8 else "i32")
         _read(items, row, descending)
-        first = items.function.index(arrange(items, row, count) or 0)
+        first = items.function.index(arrange(_Job(items, row, count, descending)) or 0)
 
         def write(at: Reg) -> None:
             origin = as_index(items.item(first + at)[1])
@@ -117,7 +148,30 @@ def _picking(arrange: Callable[[Items, Row, Reg], Reg | None]) -> Body:
     return body
 
 
-ROUTINES = {
+def _runs(scratch: Reg, row: Row, firsts: Row, runs: Row, ends: Row, count: Row) -> None:
+    """Find the runs of equal elements in a row that is not empty.
+
+    A result that is not wanted has a stride of 0, so that no store needs a branch.
+    """
+    function, stored = scratch.function, _stored(row.dtype)
+
+    def extend(at: Reg, run: Reg, first: Reg, last_key: Reg) -> list[Reg]:
+        bits = row.at(at).load(stored)
+        key = _key(bits, row.dtype, stored)
+        starts = key.differs(last_key) | ~_is_number(key, row.dtype)
+        run, first = run + as_index(starts), starts.select(bits, first)
+        firsts.at(run).store(first)
+        runs.at(at).store(run)
+        ends.at(run).store(at + 1)
+        return [run, first, key]
+
+    first = row.start.load(stored)
+    before = [function.index(-1), first, ~_key(first, row.dtype, stored)]
+    last, *_ = function.loop(0, row.size, 1, extend, before)
+    count.start.store(last + 1)
+
+
+ROUTINES = {"runs": _runs} | {
     arrange.__name__[1:]: _picking(arrange)
     for arrange in (_stable_sort, _sort, _first_few, _first_many, _kth, _median, _mode)
 }

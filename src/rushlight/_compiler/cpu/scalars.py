@@ -162,7 +162,7 @@ _FUNCTIONS: dict[str, Any] = {
     for family in (exponential, trigonometric, gaussian, gamma, bessel)
     for name, function in family.FUNCTIONS.items()
 }
-_FUNCTIONS |= {"fmod": arithmetic.fmod, "recurrence": arithmetic.recurrence}
+_FUNCTIONS |= {f.__name__: f for f in (arithmetic.fmod, arithmetic.hypot, arithmetic.recurrence)}
 SLOW = {*_FUNCTIONS, "gcd"}
 
 

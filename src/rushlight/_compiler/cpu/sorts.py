@@ -296,7 +296,11 @@ class Items:
             below, equal, _ = function.loop(0, size, 1, gather_equals, [zero, zero, self.key(rank)])
             return equal > 1, [equal, rank - below]
 
-        function.repeat([size, rank], narrow)
+        with function.if_(size > SHORT_RANGE):
+            function.repeat([size, rank], narrow)
+        with function.if_(size <= SHORT_RANGE):
+            self.sort_short(zero, size)
+            self.pull(zero, rank)
 
     def radix_sort(self, size: Reg) -> None:
         """Sort stably, by as many digits as the range of the keys has."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.loops import Expr, apply, constant
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
@@ -37,23 +36,11 @@ atan2.derivative("self")(lambda grad, self, other: _over_squared_radius(grad * o
 atan2.derivative("other")(lambda grad, self, other: _over_squared_radius(-grad * self, self, other))
 
 
-def _length(x: Expr, y: Expr) -> Expr:
-    """Bring the sides to where their squares can neither overflow nor vanish."""
-    x, y = apply("abs", x), apply("abs", y)
-    longer, step = apply("max", x, y), 2.0 ** (600 if x.dtype is dtypes.float64 else 90)
-    one = constant(1, x.dtype)
-    scale = apply("where", apply("lt", longer, step**-0.5), step, one)
-    scale = apply("where", apply("lt", step**0.5, longer), 1 / step, scale)
-    infinite = apply("eq", x, math.inf) | apply("eq", y, math.inf)
-    x, y = x * scale, y * scale
-    return apply("where", infinite, math.inf, apply("sqrt", x * x + y * y) / scale)
-
-
 hypot = elementwise(
     "hypot(Tensor self, Tensor other) -> Tensor",
     np.hypot,
     "Return `sqrt(input ** 2 + other ** 2)`, without overflow.",
-    scalar=_length,
+    scalar="hypot",
     numpy_cost=3,
     accepts="float",
 )

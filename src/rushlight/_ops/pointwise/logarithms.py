@@ -91,7 +91,17 @@ def logit(self: Tensor, eps: float | None) -> Tensor:
     return (self / (1 - self)).log()
 
 
-@logit.derivative("self")
-def _logit_gradient(grad: Tensor, self: Tensor, eps: float | None) -> Tensor:
+@pointwise(
+    "logit_backward(Tensor grad_output, Tensor self, float? eps=None) -> Tensor",
+    accepts="float",
+    in_place=False,
+    variants="",
+    samples=lambda make: [(make(3, 4), make(3, 4, low=0.1, high=0.9), x) for x in (None, 0.3)],
+)
+def logit_backward(grad: Tensor, self: Tensor, eps: float | None) -> Tensor:
+    """Return the gradient of `logit`'s input."""
     low, outside = (0, math.nan) if eps is None or eps < 0 else (eps, 0)
     return aten.where((self < low) | (self > 1 - low), outside, grad / (self * (1 - self)))
+
+
+logit.derivative("self")(lambda grad, self, eps: logit_backward(grad, self, eps))

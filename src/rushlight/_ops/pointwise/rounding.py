@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._capture.tracer import failure_tests
 from rushlight._compiler.loops import Expr, apply
 from rushlight._core import dtypes
 from rushlight._core.operator import Operator
@@ -109,6 +110,9 @@ def check_divisor(divisor: Spec) -> None:
 def _refuse_zero(divisor: Any) -> None:
     if not np.all(divisor):
         raise RuntimeError("ZeroDivisionError: integer division or modulo by zero")
+
+
+failure_tests[check_divisor] = lambda divisor: (divisor == 0).any()
 
 
 def _dividend(self: Any, other: Any) -> Any:

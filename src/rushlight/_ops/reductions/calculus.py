@@ -116,9 +116,9 @@ def _doubled_areas(y: Tensor, x: Any, dim: int) -> tuple[Tensor, int]:
         raise RuntimeError("does not support bool inputs, or a complex dx")
     size, dim = y.size(dim), wrap_dim(dim, y.ndim)
     if isinstance(x, Tensor) and x.ndim == 1:
-        if len(x) != size:
+        if x.shape[0] != size:
             raise RuntimeError(
-                f"there must be one `x` value for each of {size} points, got {len(x)}"
+                f"there must be one `x` value for each of {size} points, got {x.shape[0]}"
             )
         x = _along(x, dim, y.ndim)
     elif isinstance(x, Tensor):

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec, wrap_dim
-from rushlight._ops.declare import primitive
+from rushlight._core.tensor import Tensor
+from rushlight._ops.declare import composite, primitive
 from rushlight._ops.pointwise.common import integers
 from rushlight._ops.reductions.common import check_ordered
 from rushlight._ops.reductions.orders import comparable, sorting_kernel
+from rushlight._ops.reductions.rows import Routine, bound_to, has_become_hot
 
 # Fewer integers than this are sorted before their range is known.
 _WORTH_COUNTING = 256
+_RUNS = Routine("row_orders", "runs", cycles=3, saves=2)
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -32,7 +37,7 @@ def _as_bytes(items: np.ndarray) -> np.ndarray:
     return keys.view(f"V{keys.shape[1] * keys.itemsize}").reshape(-1)
 
 
-def _runs(items: np.ndarray, order: Any, inverse: bool, counts: bool) -> tuple[Any, Any, Any]:
+def _runs(items: np.ndarray, inverse: bool, counts: bool) -> tuple[Any, Any, Any]:
     """Return the first of each run of equal items, the run of each item, and the runs' lengths."""
     size = len(items)
     starts, changes = np.empty(size + 1, bool), items[1:] != items[:-1]
@@ -42,9 +47,39 @@ def _runs(items: np.ndarray, order: Any, inverse: bool, counts: bool) -> tuple[A
     runs = _NOTHING.copy()
     if inverse:
         runs = np.arange(len(bounds) - 1).repeat(bounds[1:] - bounds[:-1])
-    if inverse and order is not None:
-        runs[order] = runs.copy()
     return items[bounds[:-1]], runs, bounds[1:] - bounds[:-1] if counts else _NOTHING.copy()
+
+
+def _run_finder(row: Spec, inverse: bool, counts: bool) -> Callable[[np.ndarray], Any]:
+    """Return `_runs` for the elements of `row`, which moves to native code once that pays."""
+    size, run = row.numel, None
+
+    def find(items: np.ndarray) -> Any:
+        nonlocal run
+        if run is None:
+            if not (size and has_become_hot(_RUNS, row)):
+                return _runs(items, inverse, counts)
+            wanted = [
+                Spec(row.shape, dtypes.int64, strides=(int(x),)) for x in (inverse, counts, 0)
+            ]
+            run = bound_to(_RUNS, [row, row, *wanted], 0)
+        firsts, found = np.empty_like(items), np.empty(3, np.int64)
+        runs = np.empty(size, np.int64) if inverse else found[1:]
+        ends = np.empty(size + 1, np.int64) if counts else found[1:]
+        run(items, firsts, runs, ends[1:], found)
+        ends[0], count = 0, found.item(0)
+        firsts.resize(count, refcheck=False)
+        lengths = ends[1 : count + 1] - ends[:count] if counts else _NOTHING.copy()
+        return firsts, runs if inverse else _NOTHING.copy(), lengths
+
+    return find
+
+
+def _unsorted(runs: np.ndarray, order: np.ndarray | None) -> np.ndarray:
+    """Return the run of each item, given that of each in `order`."""
+    if order is not None and runs.size:
+        runs[order] = runs.copy()
+    return runs
 
 
 def _by_counting(items: np.ndarray, inverse: bool, counts: bool) -> Any:
@@ -65,6 +100,7 @@ def _by_counting(items: np.ndarray, inverse: bool, counts: bool) -> Any:
 def _distinct_elements(self: Spec, sort: bool, inverse: bool, counts: bool) -> Any:
     row = self.new((self.numel,))
     in_order = sorting_kernel((row, row.new(dtype=dtypes.int64)), row, 0, False, True)
+    find_runs = _run_finder(row, inverse, counts)
     may_count = sort and self.dtype.kind is dtypes.Kind.INTEGER and self.numel >= _WORTH_COUNTING
     is_narrow = dtypes.for_arithmetic(self.dtype) is not self.dtype
 
@@ -75,8 +111,9 @@ def _distinct_elements(self: Spec, sort: bool, inverse: bool, counts: bool) -> A
                 items, order = in_order(items)
             elif sort:
                 (items := items.copy()).sort()
-            found = _runs(items, order, inverse, counts)
-        return (found[0], found[1].reshape(self.shape), found[2]) if inverse else found
+            found = find_runs(items)
+        firsts, runs, lengths = found
+        return (firsts, _unsorted(runs, order).reshape(self.shape), lengths) if inverse else found
 
     return kernel
 
@@ -84,8 +121,12 @@ def _distinct_elements(self: Spec, sort: bool, inverse: bool, counts: bool) -> A
 def _distinct_slices(array: np.ndarray, dim: int, sort: bool, inverse: bool, counts: bool) -> Any:
     items = array.swapaxes(0, dim) if dim in (0, 1) else np.moveaxis(array, dim, 0)
     order = _as_bytes(items).argsort(kind="stable") if sort and len(items) else None
-    firsts, runs, lengths = _runs(items if order is None else items[order], order, inverse, counts)
-    return np.array(np.moveaxis(firsts, 0, dim) if dim else firsts, order="C"), runs, lengths
+    firsts, runs, lengths = _runs(items if order is None else items[order], inverse, counts)
+    return (
+        np.array(np.moveaxis(firsts, 0, dim) if dim else firsts, order="C"),
+        _unsorted(runs, order),
+        lengths,
+    )
 
 
 def _declare_distinct(name: str, arguments: str, variants: str = "") -> None:
@@ -125,3 +166,14 @@ _declare_distinct("_unique2", f"bool sorted=True, {_WANTED}", "function")
 _declare_distinct("unique_dim", f"int dim, bool sorted=True, {_WANTED}")
 _declare_distinct("unique_consecutive", f"{_WANTED}, int? dim=None")
 _declare_distinct("unique_dim_consecutive", f"int dim, {_WANTED}")
+
+
+@composite(
+    "_unique(Tensor self, bool sorted=True, bool return_inverse=False) -> (Tensor, Tensor)",
+    variants="function",
+    samples=lambda make: [(integers(make, 6, 2, high=3), True, True)],
+    tags="dynamic_output_shape",
+)
+def _unique(self: Tensor, sorted: bool, return_inverse: bool) -> tuple[Tensor, Tensor]:
+    """Return the distinct elements in order, and if asked, where each element went."""
+    return aten._unique2(self, sorted, return_inverse, False)[:2]

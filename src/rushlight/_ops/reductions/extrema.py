@@ -157,6 +157,19 @@ def aminmax(self: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tenso
     return amin(self, dims, keepdim), amax(self, dims, keepdim)
 
 
+def _both_extremes(self: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    """Return what `aminmax` does."""
+    return tuple(aminmax(self, dim=dim, keepdim=keepdim))
+
+
+for _signature, _samples in {
+    "(Tensor self)": whole,
+    ".dim(Tensor self, int dim, bool keepdim=False)": along_one,
+}.items():
+    _schema = f"_aminmax{_signature} -> (Tensor, Tensor)"
+    composite(_schema, variants="function", samples=_samples)(_both_extremes)
+
+
 def _declare_quantifier(name: str, reduce: Operator, if_empty: bool) -> None:
     def over(self: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
         truth, dims = self.to(dtypes.bool), reduced_dims(dim, self.ndim)

@@ -137,12 +137,12 @@ def count_between_edges(
             raise RuntimeError(
                 f"bins must be 1-dimensional and of {points.dtype}, got {each._spec}"
             )
-        _check_binning(points._spec, len(each) - 1)
+        _check_binning(points._spec, each.shape[0] - 1)
     if weight is not None and (weight.shape, weight.dtype) != (points.shape[:-1], points.dtype):
         raise RuntimeError(
             f"weight {weight._spec} must have the dtype and an entry for each of {points._spec}"
         )
-    sizes = [len(each) - 1 for each in edges]
+    sizes = [each.shape[0] - 1 for each in edges]
     cells = points.new_zeros(points.shape[:-1], dtype=dtypes.int64)
     is_inside = points.new_ones((), dtype=dtypes.bool)
     for column, each, size in zip(points.unbind(-1), edges, sizes):

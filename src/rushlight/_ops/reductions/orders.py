@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.kernels import conform
 from rushlight._core.spec import Spec
 from rushlight._ops.reductions.rows import Routine, row_kernel
 
@@ -59,6 +60,9 @@ def picking_kernel(
     `name` is the routine of `row_orders.py` that does the same, given `count`.
     """
     size = self.shape[dim] if self.ndim else 1
+    if size == 1 and result[0].numel:
+        shape = result[0].shape
+        return lambda x, *_: conform([x.reshape(shape), np.zeros(shape, np.int64)], result, (x,))
     is_stable = name in ("stable_sort", "median") or size > _LONGEST_ROW
     is_stable |= name in ("sort", "mode") and size <= ALWAYS_STABLE
 

@@ -26,10 +26,19 @@ class Routine(NamedTuple):
     name: str
     integers: Sequence[int] = ()
     scratch_bytes: int = 0
-    cycles: int = 30  # For each element.
+    # For each element: the cycles that it takes, and the nanoseconds that it saves over NumPy.
+    cycles: int = 30
+    saves: int = 50
 
 
-def _native(routine: Routine, specs: Sequence[Spec], dim: int) -> Callable[..., Any]:
+def has_become_hot(routine: Routine, self: Spec) -> bool:
+    """Count a call that would run on NumPy, and return whether compiling `routine` now pays."""
+    _heat[routine.name, self.dtype] += 20_000 + routine.saves * self.numel
+    return _heat[routine.name, self.dtype] >= hot_plans.HOT_NANOSECONDS
+
+
+def bound_to(routine: Routine, specs: Sequence[Spec], dim: int) -> Callable[..., Any]:
+    """Return a function that runs `routine` on the rows along `dim` of arrays with these specs."""
     from rushlight._compiler.cpu.routines import Layout, over_rows
 
     def layout(spec: Spec) -> Layout:
@@ -64,19 +73,17 @@ def row_kernel(
     dim, allocators = wrap_dim(dim, self.ndim), list(map(_allocator, results))
     if not results[0].numel:
         return lambda *_: [new() for new in allocators]
-    key, cost = (routine and routine.name, self.dtype), 20_000 + 50 * self.numel
     run: Any = None
 
     def warm_up(array: np.ndarray) -> Any:
         nonlocal run
-        _heat[key] += cost
-        if routine is None or _heat[key] < hot_plans.HOT_NANOSECONDS:
+        if routine is None or not has_become_hot(routine, self):
             rows = array.swapaxes(dim, -1) if self.ndim else array.reshape(1)
             if (found := on_numpy(rows)) is not None:
                 found = [x.swapaxes(dim, -1).reshape(y.shape) for x, y in zip(found, results)]
                 return conform(found, tuple(results), (array,))
         assert routine is not None
-        run = _native(routine, [self, *results], dim)
+        run = bound_to(routine, [self, *results], dim)
         return kernel(array)
 
     def kernel(array: np.ndarray, *_: Any) -> Any:

@@ -8,12 +8,12 @@ import numpy as np
 
 from rushlight._compiler import loops
 from rushlight._compiler.loops import apply
-from rushlight._core import dtypes
+from rushlight._core import dtypes, sizes
 from rushlight._core.devices import CPU
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
-from rushlight._ops.declare import composite, fused, primitive
+from rushlight._ops.declare import fused, primitive
 from rushlight._ops.pointwise.common import integers
 from rushlight._ops.pointwise.family import assignments, spec_or_number
 from rushlight._ops.reductions.common import check_ordered, require_all, take_along
@@ -55,11 +55,12 @@ def isin(elements: Any, test_elements: Any, assume_unique: bool, invert: bool) -
         for x in (elements, test_elements)
     )
     tests = tests.reshape(-1)
-    if len(tests) <= _WORTH_SEARCHING:
-        found = (elements == tests.view(len(tests), *[1] * elements.ndim)).any(0)
+    (count,) = tests.shape
+    if count <= _WORTH_SEARCHING:
+        found = (elements == tests.view(count, *[1] * elements.ndim)).any(0)
     else:
         tests = tests.sort(stable=True)[0]
-        places = search(tests, elements, False).clamp_max(len(tests) - 1)
+        places = search(tests, elements, False).clamp_max(count - 1)
         found = aten._take(tests, (places,)) == elements
     return ~found if invert else found
 
@@ -113,7 +114,10 @@ def _lower_search(result: loops.Operand, sequence: loops.Operand, values: Any, r
     )
     is_nan = apply("ne", value, value)
     low, high = loops.constant(0, counter), loops.constant(size, counter)
-    for _ in range(size.bit_length()):
+    rounds = sizes.typical(size).bit_length()
+    if size >= 1 << rounds:  # Never so, but a size that varies must stay below it.
+        return None
+    for _ in range(rounds):
         middle = apply("shr", low + high, 1)
         probe = loops.load(rows, loops.cast(apply("min", middle, size - 1), dtypes.int64))
         probe = loops.cast(loops.cast(probe, common), compute)
@@ -146,11 +150,12 @@ def _bisect(rows: np.ndarray, values: np.ndarray, right: bool) -> np.ndarray:
     return low
 
 
-@composite(
+@fused(
     "searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False,"
     " bool right=False, str? side=None, Tensor? sorter=None) -> Tensor",
     variants="function",
     numbers="self",
+    constant="sorted_sequence self sorter",
     samples=lambda make: [(make(5).sort()[0], make(2, 3)), (make(5).sort()[0], 0.5)],
 )
 def searchsorted(
@@ -176,11 +181,12 @@ def searchsorted(
     return places.to(dtypes.int32) if out_int32 else places
 
 
-@composite(
+@fused(
     "bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False)"
     " -> Tensor",
     variants="function",
     numbers="self",
+    constant="self boundaries",
     samples=lambda make: [(make(2, 3), make(5).sort()[0])],
 )
 def bucketize(self: Any, boundaries: Tensor, out_int32: bool, right: bool) -> Tensor:

@@ -158,7 +158,9 @@ def hash_tensor(self: Spec, dim: Dims, keepdim: bool, mode: int) -> Spec:
     return self.new(reduced_shape(self.shape, reduced_dims(dim, self.ndim), keepdim), dtypes.uint64)
 
 
-@hash_tensor.kernel
-def _xor_of_bits(self: np.ndarray, dim: Dims, *_: Any, result: Spec) -> np.ndarray:
-    bits = self.astype(np.int64 if self.dtype.kind in "biu" else np.float64).view(np.uint64)
-    return np.bitwise_xor.reduce(bits, reduced_dims(dim, self.ndim)).reshape(result.shape)
+@hash_tensor.kernel_factory
+def _xor_of_bits(result: Spec, self: Spec, dim: Dims, keepdim: bool, mode: int) -> Any:
+    wide, dims = np.float64 if self.dtype.is_inexact else np.int64, reduced_dims(dim, self.ndim)
+    return lambda array, *_: np.asarray(
+        np.bitwise_xor.reduce(array.astype(wide).view(np.uint64), dims, keepdims=keepdim), order="C"
+    )

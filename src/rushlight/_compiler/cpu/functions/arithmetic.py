@@ -1,4 +1,4 @@
-"""Exact arithmetic that no single instruction does."""
+"""Arithmetic that no single instruction does."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from rushlight._compiler.cpu.functions.lanes import (
     from_library,
     iterate,
     patched,
+    root,
     with_sign,
 )
 from rushlight._compiler.cpu.ir import Reg
@@ -25,6 +26,16 @@ def fmod(x: Reg, y: Reg) -> Reg:
     is_usual = (quotient < 2.0 ** FORMATS[x.element].fraction_bits) & (bottom < math.inf)
     value = with_sign((rest < 0).select(rest + bottom, rest), x)
     return patched(value, ~is_usual, lambda: from_library("fmod", x, y))
+
+
+def hypot(x: Reg, y: Reg) -> Reg:
+    """Bring the sides to where their squares can neither overflow nor vanish."""
+    x, y = abs(x), abs(y)
+    longer, step = (x > y).select(x, y), 2.0 ** (600 if x.element == "double" else 90)
+    is_tiny, is_huge = longer < step**-0.5, longer > step**0.5
+    scale, back = (is_tiny.select(n, is_huge.select(1 / n, x.like(1))) for n in (step, 1 / step))
+    length = root((x * scale) * (x * scale) + (y * scale) * (y * scale)) * back
+    return (x.equals(math.inf) | y.equals(math.inf)).select(math.inf, length)
 
 
 def nextafter(x: Reg, y: Reg) -> Reg:

@@ -141,7 +141,7 @@ def zeta(s: Reg, q: Reg) -> Reg:
         rest = rest.fma(ratio, float(_bernoulli(2 * k) / math.factorial(2 * k)))
     rest = (rest * s).fma(inverse, base / (s - 1) + 0.5)
     value = (base < s + _FAR).select(total, term.fma(rest, total))
-    at_infinity = q.equals(1).select(q, (q < 1).select(math.inf, (q > 1).select(0, q)))
+    at_infinity = q.equals(1).select(q, (q < 1).select(math.inf, q.like(math.nan)))
     value = is_regular.select(value, s.equals(math.inf).select(at_infinity, math.nan))
     value = ((s > 1) & q.equals(math.inf)).select(0, value)
     return (s.equals(1) | (is_pole & ~(s < 1))).select(math.inf, value)
