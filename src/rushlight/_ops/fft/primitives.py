@@ -65,6 +65,7 @@ def _complex(make: Any) -> Tensor:
 @primitive(
     "_fft_c2c(Tensor self, SymInt[] dim, int normalization, bool forward) -> Tensor",
     variants="function",
+    numpy_cost=3,
     samples=lambda make: [(_complex(make), [2], 0, True), (_complex(make), [0, 1], 1, False)],
 )
 def c2c(self: Spec, dim: Sequence[int], normalization: int, forward: bool) -> Spec:
@@ -87,6 +88,7 @@ c2c.derivative("self")(
 @primitive(
     "_fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor",
     variants="function",
+    numpy_cost=3,
     samples=lambda make: [
         (make(2, 3, 4, dtype=dtypes.float64), dim, 2, onesided)
         for dim, onesided in [([2], True), ([0, 1], True), ([1], False)]
@@ -128,6 +130,7 @@ def _r2c_gradient(
 @primitive(
     "_fft_c2r(Tensor self, int[] dim, int normalization, SymInt last_dim_size) -> Tensor",
     variants="function",
+    numpy_cost=3,
     samples=lambda make: [(_complex(make), [2], 0, 6), (_complex(make), [0, 1], 1, 5)],
     tags="core",
 )

@@ -1,15 +1,19 @@
-"""The pivoted LU and LDL factorisations, which come from SciPy's LAPACK."""
+"""The pivoted LU factorisation, whose array kernel is SciPy's."""
 
 from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from rushlight._compiler import loops
+from rushlight._compiler.loops import Operand
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.sizes import at_most
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused, primitive
@@ -21,27 +25,26 @@ from rushlight._ops.linalg.common import (
     check_lapack,
     check_matrices,
     check_system,
-    hermitian_samples,
     identity,
     matrices,
     rectangular_samples,
     regular,
     scalars,
-    solution_spec,
     vectors,
 )
 from rushlight._ops.linalg.substitution import substitute, substitute_right
 
 # A vectorised swap takes about as long as this many in a list.
 _MIN_VECTORISED = 64
+_MAX_SIDES = 16  # The rows plus columns of the largest matrices that are lowered.
 
 
-def _factors_spec(A: Spec) -> tuple[Spec, Spec, Spec]:
+def factors_spec(A: Spec) -> tuple[Spec, Spec, Spec]:
     pivots = vectors(A, min(A.shape[-2:]), dtypes.int32)
     return matrices(A), pivots, scalars(A, dtypes.int32)
 
 
-def _check_pivots(factors: Any, pivots: Any) -> None:
+def check_pivots(factors: Any, pivots: Any) -> None:
     check_matrices(factors, "LU")
     if pivots.dtype not in (dtypes.int32, dtypes.int64):
         raise RuntimeError(f"pivots should be a tensor of dtype torch.int32, got {pivots.dtype}")
@@ -50,12 +53,15 @@ def _check_pivots(factors: Any, pivots: Any) -> None:
 
 
 @primitive(
-    "_lu_factor(Tensor A) -> (Tensor, Tensor, Tensor)", variants="", samples=rectangular_samples
+    "_lu_factor(Tensor A) -> (Tensor, Tensor, Tensor)",
+    variants="",
+    samples=rectangular_samples,
+    numpy_cost=4,
 )
 def packed_factors(A: Spec) -> tuple[Spec, Spec, Spec]:
     """Return `L` and `U` in one matrix, the row swaps counted from 1, and LAPACK's codes."""
     check_lapack(A)
-    return _factors_spec(A)
+    return factors_spec(A)
 
 
 @packed_factors.kernel_factory
@@ -67,6 +73,65 @@ def _lu_kernel(result: Any, A: Spec) -> Any:
         return factors, pivots + 1, info
 
     return run
+
+
+def _pivot_row(M: Operand, step: int, items: list[Any]) -> Operand:
+    """Find the first largest element of a column, from the diagonal down."""
+    *batch, rows, columns = M.shape
+    shape, zeros = (*batch, rows - step), (0,) * len(batch)
+    column = M._replace(offset=step * (columns + 1)).at(M.spec.strides[:-1])
+    size = loops.apply("abs", loops.load(column))
+    peak, found = (loops.temporary(Spec((*batch, 1), x)) for x in (M.dtype, dtypes.int64))
+    is_smaller = loops.apply("lt", size, loops.read(peak, shape))
+    place = loops.apply("where", is_smaller, rows - 1, loops.position((*zeros, 1), step))
+    items.append(loops.Statement(shape, peak.over(shape), size, "max"))
+    items.append(loops.Statement(shape, found.over(shape), place, "min"))
+    return found
+
+
+def _eliminated(M: Operand, step: int, found: Operand, items: list[Any]) -> Operand:
+    """Swap the pivot's row up, and clear the column below it, keeping the multipliers there."""
+    *batch, rows, columns = shape = M.shape
+    outer, zeros = M.spec.strides[:-2], (0,) * len(batch)
+    where = functools.partial(loops.apply, "where")
+    row, column = loops.position((*zeros, 1, 0)), loops.position((*zeros, 0, 1))
+    other = loops.load(found.at((*found.spec.strides[:-1], 0, 0)))
+    origin = where(loops.apply("eq", row, other), step, row)
+    origin = where(loops.apply("eq", row, step), other, origin)
+
+    def element(row: loops.Expr, in_column: bool) -> loops.Expr:
+        access = M._replace(offset=step * in_column).at((*outer, 0, int(not in_column)))
+        return loops.load(access._replace(lookups=((rows, columns),)), row)
+
+    own, below, pivot = element(origin, False), element(origin, True), element(other, True)
+    factor = where(loops.apply("eq", pivot, 0), below, below / pivot)
+    new = where(loops.apply("eq", column, step), factor, own - factor * element(other, False))
+    changes = loops.apply("lt", step, row) & loops.apply("le", step, column)
+    items.append(
+        loops.assign(result := loops.temporary(Spec(shape, M.dtype)), where(changes, new, own))
+    )
+    return result
+
+
+@packed_factors.lowering
+def _lower(results: Sequence[Operand], A: Operand) -> Any:
+    """Small matrices are eliminated step by step, since SciPy takes them one at a time."""
+    factors, pivots, info = results
+    if A.dtype.is_complex or not A.spec.numel or not at_most(A.shape[-2] + A.shape[-1], _MAX_SIDES):
+        return None
+    count, M = pivots.shape[-1], loops.temporary(A.spec.new())
+    items = [loops.assign(M, loops.read(A, A.shape))]
+    for step in range(count):
+        found = _pivot_row(M, step, items)
+        target = pivots._replace(offset=pivots.offset + step).at(pivots.spec.strides)
+        swap = loops.cast(loops.read(found, found.shape) + 1, pivots.dtype)
+        items.append(loops.Statement(found.shape, target, swap))
+        M = _eliminated(M, step, found, items)
+    code = loops.constant(0, info.dtype)
+    for step in reversed(range(count)):
+        pivot = M._replace(offset=step * (A.shape[-1] + 1)).at(M.spec.strides[:-2])
+        code = loops.apply("where", loops.apply("eq", loops.load(pivot), 0), step + 1, code)
+    return [*items, loops.assign(factors, loops.read(M, A.shape)), loops.assign(info, code)]
 
 
 def _triangles(packed: Tensor) -> tuple[Tensor, Tensor]:
@@ -171,7 +236,7 @@ def lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool, unpack_pivo
     check_matrices(LU_data, "LU_data")
     P, L, U = (LU_data.new_empty(0) for _ in range(3))
     if unpack_pivots:
-        _check_pivots(LU_data, LU_pivots)
+        check_pivots(LU_data, LU_pivots)
         rows = aten.arange(LU_data.shape[-2], device=LU_data.device)
         P = (row_order(LU_pivots, LU_data.shape[-2]).unsqueeze(-2) == rows.unsqueeze(-1)).to(
             P.dtype
@@ -200,7 +265,7 @@ def lu(A: Tensor, pivot: bool) -> Any:
 def lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, left: bool, adjoint: bool) -> Tensor:
     """Solve a system with `A`, or if `adjoint` with `A.mH`, given the results of `lu_factor(A)`."""
     check_system(LU, B, left)
-    _check_pivots(LU, pivots)
+    check_pivots(LU, pivots)
     if not left:
         flipped = lu_solve.body(LU, pivots, common.adjoint(B), True, not adjoint)
         return common.adjoint(flipped).resolve_conj()
@@ -219,86 +284,3 @@ def lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, left: bool, adjoint: bool) -
 def old_lu_solve(self: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
     """Solve `A @ X = input`, given the results of `lu_factor(A)`."""
     return lu_solve(LU_data, LU_pivots, self)
-
-
-def _symmetric_routine(name: str, A: Spec, hermitian: bool) -> Any:
-    return lapack.scipy_routine(("he" if hermitian and A.dtype.is_complex else "sy") + name, A)
-
-
-@primitive(
-    "_ldl_factor(Tensor A, bool hermitian=False) -> (Tensor, Tensor, Tensor)",
-    variants="",
-    samples=hermitian_samples,
-)
-def symmetric_factors(A: Spec, hermitian: bool) -> tuple[Spec, Spec, Spec]:
-    """Return the Bunch-Kaufman factors of the lower triangle, the pivots and LAPACK's codes."""
-    check_lapack(A, square=True)
-    return _factors_spec(A)
-
-
-@symmetric_factors.kernel_factory
-def _ldl_kernel(result: Any, A: Spec, hermitian: bool) -> Any:
-    size = A.shape[-1]
-    # With room to work in, it takes blocks of columns at a time.
-    routine = functools.partial(_symmetric_routine("trf", A, hermitian), lower=1, lwork=64 * size)
-    lower = np.tri(size, dtype=bool)
-    return lambda A, _: lapack.each_matrix(routine, result, np.where(lower, A, 0))
-
-
-@composite(
-    "linalg_ldl_factor_ex(Tensor self, *, bool hermitian=False, bool check_errors=False)"
-    " -> (Tensor LD, Tensor pivots, Tensor info)",
-    variants="",
-    samples=hermitian_samples,
-)
-def ldl_factor_ex(self: Tensor, hermitian: bool, check_errors: bool) -> Any:
-    """Return what `ldl_factor` does, and the place of the first zero on `D`'s diagonal, or 0."""
-    factors, pivots, info = symmetric_factors(self, hermitian)
-    if check_errors:
-        check_factorisation(info, SINGULAR)
-    return factors, pivots, info
-
-
-@composite(
-    "linalg_ldl_factor(Tensor self, *, bool hermitian=False) -> (Tensor LD, Tensor pivots)",
-    variants="",
-    samples=hermitian_samples,
-)
-def ldl_factor(self: Tensor, hermitian: bool) -> Any:
-    """Return the packed LDL factors of a symmetric or Hermitian matrix, and their pivots."""
-    return ldl_factor_ex.body(self, hermitian, True)[:2]
-
-
-@primitive(
-    "linalg_ldl_solve(Tensor LD, Tensor pivots, Tensor B, *, bool hermitian=False) -> Tensor",
-    variants="",
-    samples=lambda make: [(regular(make, 3, 3), aten.arange(1, 4).int(), make(2, 3, 2))],
-)
-def ldl_solve(LD: Spec, pivots: Spec, B: Spec, hermitian: bool) -> Spec:
-    """Solve `A @ X = B`, given the results of `ldl_factor(A)`."""
-    _check_pivots(LD, pivots)
-    return solution_spec(LD, B)
-
-
-def _check_pairs(pivots: np.ndarray, size: int) -> None:
-    """LAPACK trusts its pivots, and would read outside the matrix. Negative ones come in pairs."""
-    wrong = (pivots == 0) | (pivots > size)
-    if np.count_nonzero(negative := pivots < 0):
-        must_close = (np.arange(size) == size - 1) | ~negative
-        wrong |= (pivots < -size) | (np.logical_xor.accumulate(negative, -1) & must_close)
-    if np.count_nonzero(wrong):
-        raise RuntimeError(f"these are not the pivots of an LDL factorisation: {pivots}")
-
-
-@ldl_solve.kernel_factory
-def _ldl_solve_kernel(result: Spec, LD: Spec, pivots: Spec, B: Spec, hermitian: bool) -> Any:
-    routine, batch = _symmetric_routine("trs", LD, hermitian), result.shape[:-2]
-    shapes = result.shape, batch + LD.shape[-2:], batch + pivots.shape[-1:]
-
-    def run(LD: np.ndarray, pivots: np.ndarray, B: np.ndarray, _: bool) -> np.ndarray:
-        _check_pairs(pivots, LD.shape[-1])
-        given = zip((B, LD, pivots), shapes)
-        arrays = [x if x.shape == shape else np.broadcast_to(x, shape) for x, shape in given]
-        return lapack.each_matrix(lambda b, *ld: routine(*ld, b, lower=1), [result], *arrays)[0]
-
-    return run

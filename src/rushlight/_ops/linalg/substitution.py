@@ -11,21 +11,27 @@ import numpy as np
 from rushlight._compiler import loops
 from rushlight._compiler.loops import Operand
 from rushlight._core.kernels import conform
+from rushlight._core.sizes import Sym
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import primitive
 from rushlight._ops.linalg import lapack
-from rushlight._ops.linalg.common import adjoint, solution_spec, system_samples
+from rushlight._ops.linalg.common import adjoint, regular, solution_spec, system_samples
 
 _BLOCK = 32
-_MAX_UNROLLED = 8
+_UNROLLED = 8
+_MAX_LOWERED = 320  # Every row has statements of its own, which take time to compile.
+
+
+def _samples(make: Any) -> list[tuple[Tensor, Tensor]]:
+    return [*system_samples(make), (regular(make, 11, 11), make(11, 2))]
 
 
 @primitive(
     "_solve_triangular(Tensor A, Tensor B, bool upper, bool unit=False) -> Tensor",
     variants="",
-    samples=lambda make: [(*x, flag, flag) for x in system_samples(make) for flag in (True, False)],
-    numpy_cost=3,
+    samples=lambda make: [(*x, flag, flag) for x in _samples(make) for flag in (True, False)],
+    numpy_cost=2,
 )
 def substitute(A: Spec, B: Spec, upper: bool, unit: bool) -> Spec:
     """Solve `A @ X = B` with one triangle of `A`, whose diagonal counts as ones if `unit`."""
@@ -80,31 +86,69 @@ def _substitute_kernel(result: Spec, A: Spec, B: Spec, upper: bool, unit: bool) 
     return lambda A, B, *_: conform(sharing_one_matrix(solved, A, B), result, ())
 
 
+def _part(
+    matrices: Operand, batch: Sequence[int], row: int, column: int, *steps: tuple[int, int]
+) -> loops.Access:
+    """Return an access from an element on, whose loops each step by some rows and columns."""
+    access = matrices.over((*batch, *matrices.shape[-2:]))
+    *outer, down, across = access.strides
+    strides = (*outer, *(rows * down + columns * across for rows, columns in steps))
+    return access._replace(offset=access.offset + row * down + column * across, strides=strides)
+
+
+_DOWN, _ACROSS, _STAY = (1, 0), (0, 1), (0, 0)
+
+
+def _unrolled(A: Operand, B: Operand, X: Operand, rows: range, unit: bool) -> list[Any]:
+    """Solve for a few rows in turn. Vectors run along the right-hand sides or the batch."""
+    *batch, _, columns = X.shape
+    shape, statements = (*batch, columns), []
+    known: dict[int, loops.Expr] = {}
+    for row in rows:
+        value = loops.load(_part(B, batch, row, 0, _ACROSS))
+        for column, earlier in known.items():
+            value -= loops.load(_part(A, batch, row, column, _STAY)) * earlier
+        value = value if unit else value / loops.load(_part(A, batch, row, row, _STAY))
+        statements.append(loops.assign(solved := loops.temporary(Spec(shape, X.dtype)), value))
+        known[row] = loops.read(solved, shape)
+    stores = [loops.Statement(shape, _part(X, batch, at, 0, _ACROSS), x) for at, x in known.items()]
+    return statements + stores
+
+
+def _by_halves(A: Operand, X: Operand, rows: range, unit: bool) -> list[Any]:
+    """Solve in place. Splitting at powers of two makes most kernels the same as another."""
+    if len(rows) <= _UNROLLED // 2:
+        return _unrolled(A, X, X, rows, unit)
+    half = 1 << (len(rows) - 1).bit_length() - 1
+    first, second = rows[:half], rows[half:]
+    *batch, _, columns = X.shape
+    shape = (*batch, len(second), columns)
+    owed = loops.temporary(Spec(shape, X.dtype))
+    product = loops.Product(
+        (*shape, half),
+        _part(owed, batch, 0, 0, _DOWN, _ACROSS, _STAY),
+        _part(A, batch, min(second), min(first), _DOWN, _STAY, _ACROSS),
+        _part(X, batch, min(first), 0, _STAY, _ACROSS, _DOWN),
+    )
+    rest = _part(X, batch, min(second), 0, _DOWN, _ACROSS)
+    update = loops.Statement(shape, rest, loops.load(rest) - loops.read(owed, shape))
+    return [*_by_halves(A, X, first, unit), product, update, *_by_halves(A, X, second, unit)]
+
+
 @substitute.lowering
 def _lower(result: Operand, A: Operand, B: Operand, upper: bool, unit: bool) -> Any:
-    """Small systems are unrolled, row by row, so that a batch of them runs in vectors."""
-    *batch, size, columns = result.shape
-    if size > _MAX_UNROLLED or not result.spec.numel:
+    size, shape = result.shape[-2], result.shape
+    if type(size) is Sym or size > _MAX_LOWERED or not result.spec.numel:
         return None
-    shape, statements = (*batch, columns), []
-    rows: dict[int, loops.Expr] = {}
-
-    def at(matrices: Operand, row: int, column: int | None = None) -> loops.Access:
-        access = matrices.over((*batch, *matrices.shape[-2:]))
-        *outer, down, across = access.strides
-        offset = access.offset + row * down + (column or 0) * across
-        return access._replace(offset=offset, strides=(*outer, across * (column is None)))
-
-    for row in range(size)[:: -1 if upper else 1]:
-        value = loops.load(at(B, row))
-        for column, known in rows.items():
-            value -= loops.load(at(A, row, column)) * known
-        solved = loops.temporary(Spec(shape, result.dtype))
-        statements.append(
-            loops.assign(solved, value if unit else value / loops.load(at(A, row, row)))
-        )
-        rows[row] = loops.read(solved, shape)
-    return statements + [loops.Statement(shape, at(result, row), x) for row, x in rows.items()]
+    rows = range(size)[:: -1 if upper else 1]
+    if size <= _UNROLLED:
+        return _unrolled(A, B, result, rows, unit)
+    X = loops.temporary(result.spec.new())
+    start, finish = (
+        loops.assign(X, loops.read(B, shape)),
+        loops.assign(result, loops.read(X, shape)),
+    )
+    return [start, *_by_halves(A, X, rows, unit), finish]
 
 
 @substitute.derivative("A", "B")

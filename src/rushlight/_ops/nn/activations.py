@@ -175,11 +175,11 @@ def random_slopes(self: Spec, *_: Any) -> Spec:
 
 
 def _draw_slopes(self: np.ndarray, lower: Any, upper: Any, generator: Any) -> np.ndarray:
-    slopes, places = np.empty(self.shape, self.dtype), (self <= 0).ravel().nonzero()[0]
+    slopes, places = np.empty(self.size, self.dtype), (self <= 0).ravel().nonzero()[0]
     slopes.fill(1)
     draws = draw_doubles(generator or default_generator, places.shape)
-    slopes.put(places, (draws * (upper - lower) + lower).astype(self.dtype))
-    return slopes
+    slopes[places] = draws * (upper - lower) + lower
+    return slopes.reshape(self.shape)
 
 
 random_slopes.kernel_factory(lambda *_: _draw_slopes)

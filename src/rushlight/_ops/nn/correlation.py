@@ -121,10 +121,10 @@ def _shared_dim(
 
 
 def _fills_tiles(columns: Tensor, filters: Tensor) -> bool:
-    """Return whether the filters make better vectors than a line does, and repay their copy."""
-    outputs, line = filters.shape[-2], typical(columns.shape[-1])
-    count = typical(math.prod(columns.shape[:-2])) * line
-    return outputs % 16 == 0 and line < min(outputs, 48) and count >= 4 * outputs
+    """Return whether the filters fill whole tiles, and repay transposing them and the result."""
+    outputs, rows = filters.shape[-2:]
+    positions = typical(math.prod(columns.shape[:-2]) * columns.shape[-1])
+    return outputs % 16 == 0 and min(rows, positions) >= 4 * outputs
 
 
 def _correlate_sharing(

@@ -185,9 +185,11 @@ def ctc_loss(
         raise RuntimeError(
             f"the lengths must be integral, got {input_lengths.dtype} and {target_lengths.dtype}"
         )
-    times, lengths = (x.flatten().to(dtypes.int64) for x in (input_lengths, target_lengths))
+    times, lengths = (
+        x.flatten().to(log_probs.device, dtypes.int64) for x in (input_lengths, target_lengths)
+    )
     batch = log_probs.unsqueeze(1) if log_probs.ndim == 2 else log_probs
-    losses = -likelihood(batch, targets.to(dtypes.int64), times, lengths, blank)
+    losses = -likelihood(batch, targets.to(log_probs.device, dtypes.int64), times, lengths, blank)
     if zero_infinity:
         losses = aten.where(losses == np.inf, 0, losses)
     if reduction == MEAN:
