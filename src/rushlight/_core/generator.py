@@ -25,6 +25,13 @@ _FEW = 1024  # For fewer words than this, the checks in NumPy's `integers` cost 
 _STATE = struct.Struct(f"<QiiQ{_WORDS}Qdddi4xf?3x")
 
 
+class _Unseeded(np.random.bit_generator.ISeedSequence):
+    """Spares NumPy working out a first state, which takes far longer than replacing it."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return [1] * n_words
+
+
 class Generator:
     """A Mersenne Twister. Deferred draws happen before anything reads or sets its state."""
 
@@ -33,21 +40,22 @@ class Generator:
     def __init__(self, device: Any = "cpu") -> None:
         self.device = devices.backend_of(devices.Device(device))
         self.lock = threading.RLock()
-        self.bits = np.random.MT19937()
+        self.bits = np.random.MT19937(_Unseeded())  # type: ignore[arg-type]
+        self._set_seed = np.random.RandomState(self.bits).seed  # Seeds as the twister's authors do.
         self._integers = np.random.Generator(self.bits).integers
         self.spare_normal = np.zeros(2)  # Whether one is left over from a pair, and its value.
         self._reset(DEFAULT_SEED)
 
     def _reset(self, seed: int) -> None:
         self._seed = seed
-        self.bits.state = np.random.RandomState(seed % 2**32).get_state(legacy=False)  # type: ignore[assignment]
+        self._set_seed(seed % 2**32)
         self.spare_normal[:] = 0
 
     @functools.cached_property
     def native_state(self) -> np.ndarray:
         """The twister's words and position, where NumPy keeps them. Hold `lock` to use it."""
         memory = (ctypes.c_int32 * (_WORDS + 1)).from_address(self.bits.ctypes.state_address)
-        return np.frombuffer(memory, np.int32)
+        return np.ctypeslib.as_array(memory)
 
     def words(self, count: int) -> np.ndarray:
         """Draw 32-bit words. For array kernels, which run in program order."""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rushlight._core import dtypes, history, registry
-from rushlight._core.arguments import MISSING
+from rushlight._core.arguments import MISSING, tensors_in
 from rushlight._core.devices import META
 from rushlight._core.dispatch import needs_grad
 from rushlight._core.operator import Operator
@@ -129,16 +129,23 @@ class Mapping:
         columns = self.columns(args)
         if not self.writes:
             return list(map(self.reference.code.boxed, *columns))
-        rows = list(zip(*columns))
-        for row in rows:
-            if needs_grad(self.reference, row):
-                history.check_writable(row[0])
-        for signature in dict.fromkeys(tuple(map(_signature, row)) for row in rows):
-            _check_write(self.reference, *signature)
+        self.check_writes(args)
         write = _writer(self.reference)
-        for row in rows:
+        for row in zip(*columns):
             write(*row)
         return None
+
+    def check_writes(self, args: Sequence[Any]) -> None:
+        """Raise what any of the writes would, before the first is made."""
+        if local.grad_enabled and any(map(history.edge_of, tensors_in(args))):
+            for row in zip(*self.columns(args)):
+                if needs_grad(self.reference, row):
+                    history.check_writable(row[0])
+        signatures = [
+            map(_signature, x) if at in self.listed else _signature(x) for at, x in enumerate(args)
+        ]
+        for signature in dict.fromkeys(zip(*self.columns(signatures))):
+            _check_write(self.reference, *signature)
 
     def spread(self, given: Sequence[Any]) -> list[Any]:
         """Return the reference's arguments, with a tuple at each of the `listed` positions."""

@@ -40,7 +40,7 @@ def nonzero(self: Spec) -> None:
 @nonzero.kernel_factory
 def _finder(result: None, self: Spec) -> Any:
     shape = self.shape
-    narrow = np.int32 if self.numel < 2**31 else np.int64  # Divides several times faster.
+    narrow: Any = np.int32 if self.numel < 2**31 else np.int64  # Divides several times faster.
 
     def few(array: np.ndarray) -> np.ndarray:
         return np.array(array.nonzero()).T.copy()
