@@ -94,7 +94,7 @@ FAILURES = {
     "kill": (137, "rank 1 was killed by signal 9"),
     "quit": (3, "rank 1 exited with status 3"),
     "exit": (1, r"all_reduce on rank 0 .* ranks \[1\] have exited"),
-    "interrupt": (130, "KeyboardInterrupt"),
+    "terminate": (143, "was killed by signal 15"),
     "launcher": (-9, ""),
     "stall": (1, "Traceback.*Timed out after 2 s: all_reduce on rank 0"),
 }

@@ -33,8 +33,8 @@ elif way == "kill":
 elif way == "launcher":
     os.kill(os.getppid(), signal.SIGKILL)
     time.sleep(600)
-elif way == "interrupt":
-    os.kill(os.getppid(), signal.SIGINT)
+elif way == "terminate":
+    os.kill(os.getppid(), signal.SIGTERM)
     time.sleep(600)
 elif way == "stall":
     time.sleep(600)
