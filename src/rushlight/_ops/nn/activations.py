@@ -1,4 +1,4 @@
-"""Activation functions. The common ones have an operator for their gradient, so it is one pass."""
+"""Piecewise-linear activations. Most have an operator for their gradient, so it is one pass."""
 
 from __future__ import annotations
 
@@ -12,18 +12,14 @@ from rushlight._core import dtypes
 from rushlight._core.generator import default_generator
 from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
-from rushlight._core.spec import Spec, wrap_dim
+from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.creation.draws import GENERATOR, SEEDED, draw_doubles
 from rushlight._ops.declare import Declare, composite, fused, primitive
-from rushlight._ops.nn.windows import check_dtype
 from rushlight._ops.pointwise.family import REAL, pointwise
 
-_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-_GELU_CUBIC, _GELU_SLOPE = 0.044715, math.sqrt(2 / math.pi)
 
-
-def _activation(schema: str, variants: str = "", **options: Any) -> Declare:
+def activation(schema: str, variants: str = "", **options: Any) -> Declare:
     """Declare a pointwise operator whose in-place form is offered just as it is itself."""
 
     def decorate(function: Any) -> Operator:
@@ -36,13 +32,13 @@ def _activation(schema: str, variants: str = "", **options: Any) -> Declare:
     return decorate
 
 
-def _gradient(schema: str, *arguments: Any, **options: Any) -> Declare:
+def gradient(schema: str, *arguments: Any, **options: Any) -> Declare:
     """Declare an activation's gradient. `arguments` follow the two tensors in its sample."""
     options.setdefault("samples", lambda make: [(make(3, 4), make(3, 4), *arguments)])
-    return _activation(schema, in_place=False, **options)
+    return activation(schema, in_place=False, **options)
 
 
-@_activation(
+@activation(
     "relu(Tensor self) -> Tensor",
     "function method",
     numpy=lambda self: np.maximum(self, 0),
@@ -54,7 +50,7 @@ def relu(self: Spec) -> None:
     """Return each element, or 0 if it is negative."""
 
 
-@_activation(
+@activation(
     "threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor",
     "function",
     accepts=REAL,
@@ -65,7 +61,7 @@ def threshold(self: Tensor, threshold: Any, value: Any) -> Tensor:
     return aten.where(self <= self.new_full((), threshold), self.new_full((), value), self)
 
 
-@_gradient("threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor", 0)
+@gradient("threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor", 0)
 def threshold_backward(grad_output: Tensor, self: Tensor, threshold: Any) -> Tensor:
     """Return the gradient where `self` is above `threshold`, and 0 elsewhere."""
     return aten.where(self <= threshold, 0, grad_output)
@@ -77,13 +73,13 @@ threshold.derivative("self")(
 )
 
 
-@_activation("leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor", tags="core")
+@activation("leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor", tags="core")
 def leaky_relu(self: Tensor, negative_slope: Any) -> Tensor:
     """Return each element, times `negative_slope` if it is negative."""
     return aten.where(self > 0, self, self * negative_slope)
 
 
-@_gradient(
+@gradient(
     "leaky_relu_backward(Tensor grad_output, Tensor self, Scalar negative_slope,"
     " bool self_is_result) -> Tensor",
     0.1,
@@ -122,7 +118,7 @@ def prelu(self: Tensor, weight: Tensor) -> Tensor:
     return sloped(self, slope)
 
 
-@_activation("_prelu_kernel(Tensor self, Tensor weight) -> Tensor", in_place=False)
+@activation("_prelu_kernel(Tensor self, Tensor weight) -> Tensor", in_place=False)
 def sloped(self: Tensor, weight: Tensor) -> Tensor:
     """Return each element, times `weight` if it is negative."""
     return aten.where(self > 0, self, self * weight)
@@ -187,7 +183,7 @@ assert rrelu.in_place is not None
 rrelu.in_place.variants = rrelu.variants
 
 
-@_activation(
+@activation(
     "hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor",
     accepts=REAL,
     tags="core",
@@ -201,13 +197,13 @@ def hardtanh(self: Tensor, min_val: Any, max_val: Any) -> Tensor:
     return self.clamp(min_val, max_val)
 
 
-@_activation("relu6(Tensor self) -> Tensor", accepts=REAL)
+@activation("relu6(Tensor self) -> Tensor", accepts=REAL)
 def relu6(self: Tensor) -> Tensor:
     """Return each element limited to the range from 0 to 6."""
     return self.clamp(0, 6)
 
 
-@_gradient(
+@gradient(
     "hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor",
     -1,
     1,
@@ -223,13 +219,13 @@ hardtanh.derivative("self")(
 relu6.derivative("self")(lambda grad, self: hardtanh_backward(grad, self, 0, 6))
 
 
-@_activation("hardsigmoid(Tensor self) -> Tensor")
+@activation("hardsigmoid(Tensor self) -> Tensor")
 def hardsigmoid(self: Tensor) -> Tensor:
     """Return `relu6(input + 3) / 6`."""
     return (self + 3).clamp(0, 6) / 6
 
 
-@_gradient("hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor")
+@gradient("hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor")
 def hardsigmoid_backward(grad_output: Tensor, self: Tensor) -> Tensor:
     """Return the gradient of `hardsigmoid`'s input."""
     return hardtanh_backward(grad_output / 6, self, -3, 3)
@@ -238,13 +234,13 @@ def hardsigmoid_backward(grad_output: Tensor, self: Tensor) -> Tensor:
 hardsigmoid.derivative("self")(lambda grad, self: hardsigmoid_backward(grad, self))
 
 
-@_activation("hardswish(Tensor self) -> Tensor")
+@activation("hardswish(Tensor self) -> Tensor")
 def hardswish(self: Tensor) -> Tensor:
     """Return `input * hardsigmoid(input)`."""
     return self * (self + 3).clamp(0, 6) / 6
 
 
-@_gradient("hardswish_backward(Tensor grad_output, Tensor self) -> Tensor")
+@gradient("hardswish_backward(Tensor grad_output, Tensor self) -> Tensor")
 def hardswish_backward(grad_output: Tensor, self: Tensor) -> Tensor:
     """Return the gradient of `hardswish`'s input."""
     return aten.where(
@@ -255,7 +251,7 @@ def hardswish_backward(grad_output: Tensor, self: Tensor) -> Tensor:
 hardswish.derivative("self")(lambda grad, self: hardswish_backward(grad, self))
 
 
-@_activation(
+@activation(
     "hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor", "function method", in_place=False
 )
 def hardshrink(self: Tensor, lambd: Any) -> Tensor:
@@ -263,7 +259,7 @@ def hardshrink(self: Tensor, lambd: Any) -> Tensor:
     return aten.where(self.abs() <= lambd, 0, self)
 
 
-@_activation("softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", in_place=False)
+@activation("softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", in_place=False)
 def softshrink(self: Tensor, lambd: Any) -> Tensor:
     """Return each element moved towards 0 by `lambd`, but not past it."""
     if not 0 <= lambd <= float(np.finfo(self.dtype.numpy).max):
@@ -278,197 +274,5 @@ def _shrink_backward(grad_output: Tensor, self: Tensor, lambd: Any) -> Tensor:
 
 for _op, _name in ((hardshrink, "grad_out"), (softshrink, "grad_output")):
     _schema = f"{_op.name}_backward(Tensor {_name}, Tensor self, Scalar lambd) -> Tensor"
-    _gradient(_schema, 0.5)(_shrink_backward)
+    gradient(_schema, 0.5)(_shrink_backward)
     _op.derivative("self")(lambda grad, self, lambd: aten.softshrink_backward(grad, self, lambd))
-
-
-@_activation(
-    "elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor", tags="core"
-)
-def elu(self: Tensor, alpha: Any, scale: Any, input_scale: Any) -> Tensor:
-    """Return `scale` times each element, or times `alpha * expm1(input_scale * x)` if negative."""
-    below = (aten.where(self > 0, 0, self) * input_scale).expm1() * (alpha * scale)
-    return aten.where(self > 0, self * scale, below)
-
-
-@_activation("selu(Tensor self) -> Tensor", "function")
-def selu(self: Tensor) -> Tensor:
-    """Return `elu` with the constants that keep the mean and variance of activations steady."""
-    return elu(self, _SELU_ALPHA, _SELU_SCALE)
-
-
-@_activation("celu(Tensor self, Scalar alpha=1.) -> Tensor", "function")
-def celu(self: Tensor, alpha: Any) -> Tensor:
-    """Return each element, or `alpha * expm1(x / alpha)` if it is negative."""
-    if alpha == 0:
-        raise RuntimeError("alpha cannot be 0: the input is divided by it")
-    return elu(self, alpha, 1, 1 / alpha)
-
-
-@_gradient(
-    "elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale,"
-    " bool is_result, Tensor self_or_result) -> Tensor",
-    samples=lambda make: [(make(3, 4), 1.5, 2, 0.5, flag, make(3, 4)) for flag in (False, True)],
-)
-def elu_backward(
-    grad_output: Tensor, alpha: Any, scale: Any, input_scale: Any, is_result: bool, saved: Tensor
-) -> Tensor:
-    """Return the gradient of `elu`'s input, from either that input or the result."""
-    if is_result:
-        slope = (saved + alpha * scale) * input_scale
-    else:
-        slope = (aten.where(saved > 0, 0, saved) * input_scale).exp() * (
-            alpha * scale * input_scale
-        )
-    return aten.where(saved > 0, grad_output * scale, grad_output * slope)
-
-
-@elu.derivative("self")
-def _elu_gradient(grad: Tensor, self: Tensor, alpha: Any, scale: Any, input_scale: Any) -> Tensor:
-    return elu_backward(grad, alpha, scale, input_scale, False, self)
-
-
-selu.derivative("self")(lambda grad, self: _elu_gradient(grad, self, _SELU_ALPHA, _SELU_SCALE, 1))
-celu.derivative("self")(lambda grad, self, alpha: _elu_gradient(grad, self, alpha, 1, 1 / alpha))
-
-
-def _gelu_gate(self: Tensor, approximate: str) -> Tensor:
-    """Return twice the normal distribution function, less one, or its approximation."""
-    if approximate == "none":
-        return (self * math.sqrt(0.5)).erf()
-    if approximate == "tanh":
-        return (self * (self * self * (_GELU_SLOPE * _GELU_CUBIC) + _GELU_SLOPE)).tanh()
-    raise RuntimeError(f"approximate argument must be either none or tanh, got {approximate!r}")
-
-
-@_activation(
-    'gelu(Tensor self, *, str approximate="none") -> Tensor',
-    samples=lambda make: [(make(3, 4),), (make(3, 4), {"approximate": "tanh"}), (make(),)],
-    tags="core",
-)
-def gelu(self: Tensor, approximate: str) -> Tensor:
-    """Return each element times the probability that a standard normal variable is below it."""
-    return self * 0.5 * (_gelu_gate(self, approximate) + 1)
-
-
-@_gradient('gelu_backward(Tensor grad_output, Tensor self, *, str approximate="none") -> Tensor')
-def gelu_backward(grad_output: Tensor, self: Tensor, approximate: str) -> Tensor:
-    """Return the gradient of `gelu`'s input."""
-    gate, square = _gelu_gate(self, approximate), self * self
-    if approximate == "none":
-        density = (square * -0.5).exp() * (0.5 * _GELU_SLOPE)
-    else:
-        density = (1 - gate * gate) * (square * (1.5 * _GELU_SLOPE * _GELU_CUBIC) + _GELU_SLOPE / 2)
-    return grad_output * (gate * 0.5 + 0.5 + self * density)
-
-
-gelu.derivative("self")(
-    lambda grad, self, approximate: aten.gelu_backward(grad, self, approximate=approximate)
-)
-
-
-@_activation("silu(Tensor self) -> Tensor", accepts="float complex")
-def silu(self: Tensor) -> Tensor:
-    """Return `input * sigmoid(input)`."""
-    return self / (1 + (-self).exp())
-
-
-@_gradient("silu_backward(Tensor grad_output, Tensor self) -> Tensor", accepts="float complex")
-def silu_backward(grad_output: Tensor, self: Tensor) -> Tensor:
-    """Return the gradient of `silu`'s input."""
-    gate = self.sigmoid()
-    return grad_output * (gate * (1 + self * (1 - gate))).conj()
-
-
-silu.derivative("self")(lambda grad, self: aten.silu_backward(grad, self))
-
-
-@_activation("softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor", in_place=False)
-def softplus(self: Tensor, beta: Any, threshold: Any) -> Tensor:
-    """Return `log1p(exp(beta * x)) / beta`, or `x` where `beta * x` is above `threshold`."""
-    scaled = self * beta
-    is_linear = scaled > threshold
-    return aten.where(is_linear, self, aten.where(is_linear, 0, scaled).exp().log1p() / beta)
-
-
-@_gradient(
-    "softplus_backward(Tensor grad_output, Tensor self, Scalar beta, Scalar threshold) -> Tensor",
-    2,
-    1,
-)
-def softplus_backward(grad_output: Tensor, self: Tensor, beta: Any, threshold: Any) -> Tensor:
-    """Return the gradient of `softplus`'s input."""
-    scaled = self * beta
-    return aten.where(scaled > threshold, grad_output, grad_output * scaled.sigmoid())
-
-
-softplus.derivative("self")(
-    lambda grad, self, beta, threshold: softplus_backward(grad, self, beta, threshold)
-)
-
-
-@_activation("mish(Tensor self) -> Tensor")
-def mish(self: Tensor) -> Tensor:
-    """Return `input * tanh(softplus(input))`."""
-    return self * softplus(self).tanh()
-
-
-@_gradient("mish_backward(Tensor grad_output, Tensor self) -> Tensor")
-def mish_backward(grad_output: Tensor, self: Tensor) -> Tensor:
-    """Return the gradient of `mish`'s input."""
-    gate = softplus(self).tanh()
-    return grad_output * (gate + self * self.sigmoid() * (1 - gate * gate))
-
-
-mish.derivative("self")(lambda grad, self: mish_backward(grad, self))
-
-
-@_activation("log_sigmoid(Tensor self) -> Tensor", in_place=False)
-def log_sigmoid(self: Tensor) -> Tensor:
-    """Return `log(sigmoid(input))`, without overflow or loss of digits."""
-    # Selecting, rather than `abs` and `min`, keeps the parts differentiable at 0.
-    negative = self < 0
-    return aten.where(negative, self, 0) - aten.where(negative, self, -self).exp().log1p()
-
-
-@_gradient("_log_sigmoid_gradient(Tensor grad, Tensor self) -> Tensor")
-def log_sigmoid_gradient(grad: Tensor, self: Tensor) -> Tensor:
-    """Return the gradient of `log_sigmoid`'s input."""
-    return grad * (-self).sigmoid()
-
-
-log_sigmoid.derivative("self")(lambda grad, self: log_sigmoid_gradient(grad, self))
-
-
-def _halves(self: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-    if not self.ndim or self.shape[wrap_dim(dim, self.ndim)] % 2:
-        raise RuntimeError(f"Halving dimension must be even, got {dim} of {list(self.shape)}")
-    check_dtype(self)
-    half = self.shape[dim] // 2
-    return self.narrow(dim, 0, half), self.narrow(dim, half, half)
-
-
-@fused(
-    "glu(Tensor self, int dim=-1) -> Tensor",
-    variants="",
-    samples=lambda make: [(make(3, 4),), (make(2, 3), 0)],
-)
-def glu(self: Tensor, dim: int) -> Tensor:
-    """Return the first half along `dim`, times the sigmoid of the second."""
-    values, gate = _halves(self, dim)
-    return values * gate.sigmoid()
-
-
-@fused(
-    "glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor",
-    variants="",
-    samples=lambda make: [(make(3, 2), make(3, 4), 1)],
-)
-def glu_backward(grad_output: Tensor, self: Tensor, dim: int) -> Tensor:
-    """Return the gradient of `glu`'s input."""
-    values, gate = _halves(self, dim)
-    gate = gate.sigmoid()
-    return aten.cat([grad_output * gate, aten.sigmoid_backward(grad_output * values, gate)], dim)
-
-
-glu.derivative("self")(lambda grad, self, dim: glu_backward(grad, self, dim))

@@ -15,11 +15,12 @@ from rushlight._ops.declare import composite
 from rushlight._ops.linalg.distances import cdist
 from rushlight._ops.nn import classification, convolution, distances, pooling
 from rushlight._ops.nn.embedding import index_sample
+from rushlight._ops.nn.layouts import laid_out_like
 from rushlight._ops.nn.loss_family import MEAN, per_element
 from rushlight._ops.nn.max_pooling import max_pool_backward, unpool
 from rushlight._ops.nn.regression import huber_gradient
 from rushlight._ops.nn.resampling import resample
-from rushlight._ops.nn.windows import Ints, laid_out_like
+from rushlight._ops.nn.windows import Ints
 
 _GRADIENT = "Tensor grad_output, Tensor self"
 

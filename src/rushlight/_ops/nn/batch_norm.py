@@ -14,11 +14,11 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.nn.layouts import laid_out_like
 from rushlight._ops.nn.precision import widened
 from rushlight._ops.nn.standardize import (
     affine,
     along_channels,
-    laid_out_like,
     moments,
     must_recompute,
     statistics,
@@ -70,7 +70,8 @@ def _normalize(
     )
     assert scale is not None
     result = affine(widened(input) - center, affine(scale, weight, None), bias)
-    return laid_out_like(result, input), mean.flatten().to(dtype), rstd.flatten().to(dtype)
+    result = laid_out_like(result.to(input.dtype), input._spec)
+    return result, mean.flatten().to(dtype), rstd.flatten().to(dtype)
 
 
 def _update(running: Tensor, observed: Tensor, momentum: float) -> None:

@@ -12,14 +12,8 @@ from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.correlation import correlate, spread, weight_gradient
-from rushlight._ops.nn.windows import (
-    Ints,
-    Window,
-    laid_out_like,
-    per_dimension,
-    widened,
-    with_margins,
-)
+from rushlight._ops.nn.layouts import laid_out_like
+from rushlight._ops.nn.windows import Ints, Window, per_dimension, widened, with_margins
 
 
 def _check_operands(

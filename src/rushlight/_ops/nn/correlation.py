@@ -16,18 +16,13 @@ from rushlight._core.overloads import aten
 from rushlight._core.sizes import ceil_div, typical
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._ops.nn.windows import (
+from rushlight._ops.nn.layouts import (
     MIN_CHANNELS,
-    Ints,
-    Window,
-    for_each_tap,
     has_channels_last,
     over_positions,
-    overlap_add,
-    tap_dims,
-    windows_of,
     with_channels_last,
 )
+from rushlight._ops.nn.windows import Ints, Window, for_each_tap, overlap_add, tap_dims, windows_of
 
 # NumPy's kernels hold all the columns at once, so a large batch is taken in slices of this size.
 MAX_COLUMN_ELEMENTS = 1 << 22

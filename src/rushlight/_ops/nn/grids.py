@@ -11,8 +11,9 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.nn.layouts import MIN_CHANNELS, index_dtype
 from rushlight._ops.nn.resampling import cubic
-from rushlight._ops.nn.windows import MIN_CHANNELS, Ints, check_dtype, index_dtype, widened
+from rushlight._ops.nn.windows import Ints, check_dtype, widened
 
 LINEAR, NEAREST, CUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)

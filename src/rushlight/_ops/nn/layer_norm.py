@@ -12,11 +12,11 @@ from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.nn.layouts import laid_out_like
 from rushlight._ops.nn.precision import widened
 from rushlight._ops.nn.standardize import (
     affine,
     input_gradient,
-    laid_out_like,
     must_recompute,
     statistics,
     statistics_dtype,
@@ -267,7 +267,8 @@ def native_group_norm(
     mean, rstd = _group_statistics(values, groups, eps)
     scale = affine(_by_channel(rstd, channels), _column(weight), None)
     result = affine(values - _by_channel(mean, channels), scale, _column(bias))
-    return laid_out_like(result.reshape(input.shape), input), mean.to(dtype), rstd.to(dtype)
+    result = laid_out_like(result.reshape(input.shape).to(input.dtype), input._spec)
+    return result, mean.to(dtype), rstd.to(dtype)
 
 
 @fused(

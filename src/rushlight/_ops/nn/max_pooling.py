@@ -17,6 +17,13 @@ from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import fused
+from rushlight._ops.nn.layouts import (
+    has_channels_last,
+    index_dtype,
+    laid_out_like,
+    new_like,
+    over_positions,
+)
 from rushlight._ops.nn.pooling import (
     adaptive_sizes,
     even_window,
@@ -35,11 +42,6 @@ from rushlight._ops.nn.windows import (
     count_taps,
     each_tap,
     for_each_tap,
-    has_channels_last,
-    index_dtype,
-    laid_out_like,
-    new_like,
-    over_positions,
     overlap_add,
     per_dimension,
     reduce_taps,
@@ -121,7 +123,7 @@ def unpool(self: Tensor, indices: Tensor, size: Ints, accumulate: bool) -> Tenso
     result = new_like(self, (*self.shape[:-rank], *size), 0)
     operands = _by_channel(result, rank), indices.flatten(-rank), self.flatten(-rank)
     if has_channels_last(self) and self.ndim == rank + 2:
-        operands = tuple(operand.mT for operand in operands)  # type: ignore[assignment]
+        operands = tuple(operand.mT for operand in operands)
     aten._put_(operands[0], [operands[1]], operands[2], "add" if accumulate else "")
     return result
 

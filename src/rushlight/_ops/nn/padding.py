@@ -7,7 +7,8 @@ from collections.abc import Callable
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
-from rushlight._ops.nn.windows import Ints, check_planes, laid_out_like, with_margins
+from rushlight._ops.nn.layouts import laid_out_like
+from rushlight._ops.nn.windows import Ints, check_planes, with_margins
 
 # Gives what goes before and after a dimension, from the tensor, the dimension and the two widths.
 Borders = Callable[[Tensor, int, int, int], tuple[Tensor, Tensor]]

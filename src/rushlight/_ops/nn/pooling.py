@@ -9,6 +9,7 @@ from rushlight._core.devices import Device
 from rushlight._core.overloads import aten
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.nn.layouts import laid_out_like
 from rushlight._ops.nn.resampling import resample
 from rushlight._ops.nn.windows import (
     WINDOWS_COST,
@@ -17,7 +18,6 @@ from rushlight._ops.nn.windows import (
     check_dtype,
     check_planes,
     for_each_tap,
-    laid_out_like,
     overlap_add,
     reduce_taps,
     widened,

@@ -14,16 +14,8 @@ from rushlight._core.sizes import typical
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
-from rushlight._ops.nn.windows import (
-    MIN_CHANNELS,
-    WINDOWS_COST,
-    Ints,
-    check_dtype,
-    check_planes,
-    has_channels_last,
-    index_dtype,
-    laid_out_like,
-)
+from rushlight._ops.nn.layouts import MIN_CHANNELS, has_channels_last, index_dtype, laid_out_like
+from rushlight._ops.nn.windows import WINDOWS_COST, Ints, check_dtype, check_planes
 
 Scales = Sequence[float] | None
 # Up to this height plus width, PyTorch's nearest mode ignores a scale that keeps or doubles a size.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import fused
-from rushlight._ops.nn.windows import laid_out_like
+from rushlight._ops.nn.layouts import laid_out_like
 
 
 def _check(self: Tensor, name: str, factor: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rushlight._core import devices, dtypes
+from rushlight._core import dtypes
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 
@@ -52,12 +52,3 @@ def statistics_dtype(input: Tensor, *parameters: Tensor | None) -> dtypes.DType:
 def along_channels(parameter: Tensor, ndim: int) -> Tensor:
     """Return a tensor with one element a channel, shaped to broadcast against a batch."""
     return parameter.reshape(parameter.numel(), *[1] * (ndim - 2))
-
-
-def laid_out_like(result: Tensor, input: Tensor) -> Tensor:
-    """Return `result` in the input's dtype, with channels last if it has them so."""
-    result = result.to(input.dtype)
-    for memory_format in (devices.channels_last, devices.channels_last_3d):
-        if input.is_contiguous(memory_format=memory_format) and not input.is_contiguous():
-            return result.contiguous(memory_format=memory_format)
-    return result.contiguous()

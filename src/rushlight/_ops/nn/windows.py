@@ -12,18 +12,17 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rushlight._core import devices, dtypes
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.sizes import Sym, at_most
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import fused
+from rushlight._ops.nn.layouts import new_like, over_positions
 
 Ints = Sequence[int]
 # Up to this many taps, a chain of pointwise operators is faster than a reduction.
 MAX_CHAINED_TAPS = 9
-# Fewer channels than this would leave much of a vector empty.
-MIN_CHANNELS = 8
 # The `numpy_cost` of an operator that makes a dozen views, and passes over each.
 WINDOWS_COST = 8
 
@@ -114,50 +113,9 @@ def check_dtype(self: Tensor, *others: dtypes.DType) -> None:
         raise NotImplementedError(f"not implemented for {self.dtype}")
 
 
-def index_dtype(count: int) -> dtypes.DType:
-    """Return the dtype for numbering `count` places. Arithmetic on the narrow one is far faster."""
-    return dtypes.int32 if count < 2**31 else dtypes.int64
-
-
 def widened(self: Tensor) -> Tensor:
     """Return `self` in the dtype of its arithmetic, so that a result is rounded only once."""
     return self.to(dtypes.for_arithmetic(self.dtype))
-
-
-def laid_out_like(result: Tensor, *sources: Spec) -> Tensor:
-    """Return `result` with channels last if any of `sources` has them so, or else contiguous."""
-    layout = devices.channels_last if result.ndim == 4 else devices.channels_last_3d
-    for spec in sources:
-        if not spec.contiguous and spec.ndim == result.ndim and spec.is_contiguous_in(layout):
-            return result.contiguous(memory_format=layout)
-    return result.contiguous()
-
-
-def has_channels_last(self: Tensor) -> bool:
-    """Return whether neighbours in memory are a batch's channels, and not its positions."""
-    spec = self._spec
-    return spec.ndim > 2 and not spec.contiguous and spec.strides[1] == 1 < spec.shape[1]
-
-
-def with_channels_last(self: Tensor) -> Tensor:
-    """Return `self` dense, with dimension 1 innermost, whatever its number of dimensions."""
-    return self.movedim(1, -1).contiguous().movedim(-1, 1)
-
-
-def new_like(self: Tensor, shape: Ints, fill: Any = None, dtype: Any = None) -> Tensor:
-    """Return a tensor that has channels last if `self` does, filled unless `fill` is None."""
-    if has_channels_last(self) and len(shape) > 2:
-        result = self.new_empty((shape[0], *shape[2:], shape[1]), dtype=dtype).movedim(-1, 1)
-    else:
-        result = self.new_empty(shape, dtype=dtype)
-    return result if fill is None else result.fill_(fill)
-
-
-def over_positions(reduce: Callable[..., Tensor], self: Tensor, dims: Ints) -> Tensor:
-    """Reduce over negative `dims`. Channels that are last stay so, which keeps them in vectors."""
-    if not has_channels_last(self) or min(dims) + self.ndim < 2:
-        return reduce(self, dims)
-    return reduce(self.movedim(1, -1), [dim - 1 for dim in dims]).movedim(-1, 1)
 
 
 def with_margins(self: Tensor, margins: Sequence[tuple[int, int]], fill: Any = 0) -> Tensor:
