@@ -1,5 +1,7 @@
 """A call gives NumPy's answer both at first and once it has been made often enough to be native."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -18,6 +20,8 @@ CASES = {
     "(x > 0).nonzero()": "np.argwhere(x > 0)",
     "x.relu().expand(3, 2, -1, -1).nonzero()": "np.argwhere(np.broadcast_to(x > 0, (3, 2, 7, 75)))",
     "x.masked_select(x[0] > 0)": "x[:, x[0] > 0].ravel()",
+    "t.combinations(i, 3)": "np.array(list(itertools.combinations(i, 3)))",
+    "t.combinations(i, 2, True)": "np.array(list(itertools.combinations_with_replacement(i, 2)))",
     "t.dstack([x, x + 1])": "np.dstack([x, x + 1])",
     "t.stack(t.meshgrid(i, i[:3], indexing='xy'))": "np.stack(np.meshgrid(i, i[:3]))",
     **{
@@ -33,7 +37,7 @@ def test_first_and_last(call):
     rng = np.random.default_rng(0)
     arrays = {"x": rng.standard_normal((7, 75), np.float32), "i": rng.integers(75, size=11)}
     run = eval(f"lambda: {call}", {"t": torch, **{k: torch.tensor(v) for k, v in arrays.items()}})
-    expected = eval(CASES[call], {"np": np, **arrays})
+    expected = eval(CASES[call], {"np": np, "itertools": itertools, **arrays})
     results = [run() for _ in range(4 * CALLS if "flip" in call else CALLS)]
     for result in results[0], results[-1]:
         np.testing.assert_array_equal(result.numpy(), expected, strict=True)

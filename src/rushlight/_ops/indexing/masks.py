@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -255,5 +254,11 @@ def choices(n: int, r: int, with_replacement: bool, device: Any) -> Spec:
 
 @choices.kernel
 def _list_choices(n: int, r: int, with_replacement: bool, _: Any) -> np.ndarray:
-    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
-    return np.fromiter(itertools.chain.from_iterable(choose(range(n), r)), np.int64).reshape(-1, r)
+    # Each pass extends every row by each index that still leaves enough for the later columns.
+    gap, columns, lowest = int(not with_replacement), [], np.zeros(1, np.int64)
+    for later in range(r - 1, -1, -1):
+        counts = np.maximum(n - later * gap - lowest, 0)
+        starts = counts.cumsum() - counts
+        chosen = np.arange(counts.sum()) + (lowest - starts).repeat(counts)
+        columns, lowest = [*(column.repeat(counts) for column in columns), chosen], chosen + gap
+    return np.stack(columns, 1)

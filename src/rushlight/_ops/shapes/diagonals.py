@@ -144,15 +144,17 @@ def _triangle_places(height: int, width: int, offset: int, lower: bool, device: 
     total = in_growing + (height - empty - growing) * width
     if not total:
         return aten.empty(2, 0, dtype=dtypes.int64, device=device)
-    place = aten.arange(total, dtype=dtypes.float64, device=device)
+    # Most processors convert only 32-bit integers to and from floats in vectors.
+    narrow = dtypes.int32 if max(total, height, width) < 2**31 else dtypes.int64
+    place = aten.arange(total, dtype=narrow, device=device).double()
     place = place if lower else total - 1 - place
     is_growing, base = place < in_growing, first - 0.5
     row = ((place * 2 + base * base).sqrt() - base).floor()
-    whole = ((place - (in_growing - 0.5)) / width).floor()
+    whole = ((place - (in_growing - 0.5)) * (1 / width)).floor()
     column = place - aten.where(is_growing, row * (row * 0.5 + base), whole * width + in_growing)
     row = aten.where(is_growing, row, whole + growing) + empty
     pair = [row, column] if lower else [height - 1 - row, width - 1 - column]
-    return aten.stack([each.long() for each in pair])
+    return aten.stack([each.to(narrow).long() for each in pair])
 
 
 def _declare_triangle(name: str, side: str, keeps: Any) -> None:

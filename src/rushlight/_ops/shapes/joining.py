@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import functools
-import operator
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
-
-import numpy as np
 
 from rushlight._core import devices, dtypes
 from rushlight._core.arguments import specs_of
-from rushlight._core.operator import Operator
 from rushlight._core.overloads import aten
 from rushlight._core.plans import Plan, decompose
 from rushlight._core.spec import Spec, wrap_dim
@@ -21,8 +18,6 @@ from rushlight._ops.declare import composite, fused
 from rushlight._ops.shapes.copies import is_bare
 from rushlight._ops.shapes.derived_views import as_matrix, as_vector, as_volume
 from rushlight._ops.shapes.views import unsqueeze
-
-_array_of = operator.attrgetter("_array")
 
 
 def _is_ignored(spec: Spec) -> bool:
@@ -80,21 +75,30 @@ def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
     return result
 
 
-def _concatenating(op: Operator, result: Spec, specs: Sequence[Spec], dim: int, key: Any) -> Plan:
-    """Return a plan in which one NumPy call copies all the pieces, each indexed by `key`."""
-    if not all(is_bare(x) and x.dtype is result.dtype and not _is_ignored(x) for x in specs):
-        return functools.partial(decompose, op)
+def _copying(result: Spec, dim: int, places: Iterable[int | slice]) -> Plan:
+    """Return a plan that assigns each piece to its place in `dim`: quicker than `concatenate`."""
+    before = (slice(None),) * (dim % result.ndim)
+    keys = [(*before, place, ...) for place in places]
 
     def plan(tensors: Sequence[Tensor], _: int) -> Tensor:
-        arrays = list(map(_array_of, tensors)) if key is ... else [x._array[key] for x in tensors]
-        return wrap(np.concatenate(arrays, dim, allocate(result)), result)
+        array = allocate(result)
+        for key, tensor in zip(keys, tensors):
+            array[key] = tensor._array
+        return wrap(array, result)
 
     return plan
 
 
+def _are_alike(specs: Sequence[Spec], result: Spec) -> bool:
+    return all(is_bare(x) and x.dtype is result.dtype and not _is_ignored(x) for x in specs)
+
+
 def _cat_plan(specs: Sequence[Spec], dim: int) -> Plan:
     result = _joined(specs, dim)
-    return _concatenating(cat, result, specs, dim, ...)
+    if not _are_alike(specs, result):
+        return functools.partial(decompose, cat)
+    bounds = itertools.accumulate([spec.shape[dim] for spec in specs], initial=0)
+    return _copying(result, dim, itertools.starmap(slice, itertools.pairwise(bounds)))
 
 
 cat.make_plan = _cat_plan
@@ -129,8 +133,9 @@ def _stack_plan(specs: Sequence[Spec], dim: int) -> Plan:
         return functools.partial(decompose, stack)
     pieces = {spec: unsqueeze.body(spec, dim).spec for spec in set(specs)}
     result = _joined([pieces[spec] for spec in specs], dim)
-    new_axis = (slice(None),) * (dim % result.ndim) + (None,)
-    return _concatenating(stack, result, specs, dim, new_axis)
+    if not _are_alike(specs, result):
+        return functools.partial(decompose, stack)
+    return _copying(result, dim, range(len(specs)))
 
 
 stack.make_plan = _stack_plan
