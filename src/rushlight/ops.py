@@ -10,7 +10,13 @@ from rushlight._core import packets as _packets
 aten = _packets.Namespace("aten")
 _sys.modules[f"{__name__}.aten"] = aten  # type: ignore[assignment]
 _unsupported.add_to(f"{__name__}.aten")
-_STAND_INS = {("torchvision", "_C"): "vision_boxes", ("torchvision", "image"): "vision_images"}
+# By the folder and the name of the file.
+_STAND_INS = {
+    ("torchvision", "_C"): "vision_boxes",
+    ("torchvision", "image"): "vision_images",
+    ("lib", "_torchaudio"): "audio",
+    ("lib", "libtorchaudio"): "audio",
+}
 
 
 def __getattr__(name: str) -> _packets.Namespace:

@@ -102,3 +102,20 @@ def test_scans_solve_a_linear_recurrence(reverse, length, mode):
     last, states = scan(step, torch.zeros(3), (a.t(), b.t()), reverse=reverse)
     torch.testing.assert_close(ours, states.t())
     torch.testing.assert_close(last, ours[:, 0 if reverse else -1])
+
+
+def test_functorch():
+    import functorch
+
+    models, x = [nn.Linear(2, 1) for _ in range(3)], torch.ones(2)
+    function, params = functorch.make_functional(models[0])
+    assert functorch.grad(lambda p: function(p, x).sum())(params)[0].tolist() == [[1, 1]]
+    function, params, buffers = functorch.combine_state_for_ensemble(models)
+    together = functorch.vmap(function, (0, 0, None))(params, buffers, x)
+    torch.testing.assert_close(together, torch.stack([model(x) for model in models]))
+
+
+def test_shapes_on_nodes():
+    module = fx.symbolic_trace(nn.Sequential(nn.Linear(2, 5)))
+    fx.passes.shape_prop.ShapeProp(module).propagate(torch.ones(3, 2))
+    assert [node.meta["tensor_meta"].shape[1] for node in module.graph.nodes] == [2, 5, 5]

@@ -114,6 +114,7 @@ _submodule = lazy_submodules(__name__)
 
 
 def __getattr__(name: str) -> Any:
+    name = "ScriptFunction" if name == "ScriptMethod" else name
     if name in _OF_JIT:
         return getattr(importlib.import_module(_OF_JIT[name]), name)
     if name.startswith("_jit_pass_"):

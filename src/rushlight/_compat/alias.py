@@ -20,6 +20,7 @@ from rushlight._compat.paths import is_within, own_name, torch_name
 
 # The modules whose functions a pickled tensor names, and the packages whose classes pickles name.
 _REBUILDERS = ("rushlight._utils", "rushlight._tensor", "rushlight.storage")
+_COMPANIONS = {"functorch": "rushlight._functorch"}  # Other packages in PyTorch's wheel.
 _PICKLED = ("rushlight.nn.", "rushlight.optim.", "rushlight.utils.data.")
 
 
@@ -46,7 +47,8 @@ class _AliasLoader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(own_name(module.__name__))
+        name = module.__name__
+        sys.modules[name] = importlib.import_module(_COMPANIONS.get(name) or own_name(name))
 
 
 class _Distribution(importlib.metadata.Distribution):
@@ -65,6 +67,8 @@ class _Finder:
             if spec is not None and type(spec.loader) is SourceFileLoader:
                 spec.loader = _PublishingLoader(name, spec.loader.path)
             return spec
+        if name in _COMPANIONS:
+            return ModuleSpec(name, _AliasLoader())  # type: ignore[arg-type]
         if not is_within(name, "torch"):
             return None
         own = own_name(name)

@@ -32,6 +32,7 @@ TABLE: dict[str, tuple[str, str]] = {
     ),
     "torch.ao": (
         "no tensor is quantized",
+        "quantization.FakeQuantizeBase quantization.ObserverBase "
         "quantization.QConfig quantization.convert quantization.fuse_modules "
         "quantization.get_default_qat_qconfig quantization.get_default_qconfig "
         "quantization.prepare quantization.prepare_qat quantization.quantize_dynamic",
@@ -58,7 +59,8 @@ TABLE: dict[str, tuple[str, str]] = {
         "tensor.placement_types._StridedShard _tensor.DTensor "
         "_tensor.experimental.implicit_replication fsdp.CPUOffload fsdp.MixedPrecision "
         "fsdp.ShardingStrategy fsdp.StateDictType fsdp.wrap.size_based_auto_wrap_policy "
-        "fsdp.wrap.transformer_auto_wrap_policy rpc.init_rpc rpc.rpc_async rpc.rpc_sync",
+        "fsdp.wrap.transformer_auto_wrap_policy rpc.init_rpc rpc.rpc_async rpc.rpc_sync "
+        "autograd.backward autograd.context",
     ),
     "torch.hub": ("it runs code from a repository", "help list load"),
     "torch.masked": ("use a tensor and a mask", "MaskedTensor as_masked_tensor masked_tensor"),

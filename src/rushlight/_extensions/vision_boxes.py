@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 import rushlight
 from rushlight._core.tensor import Tensor
-from rushlight.library import Library
+from rushlight._extensions import define, refusing
 
 _POOLED = "Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width"
 _INPUT_SIZES = "SymInt batch_size, SymInt channels, SymInt height, SymInt width"
@@ -107,20 +107,12 @@ def _roi_align_backward(grad: Tensor, rois: Tensor, scale: float, *options: Any)
     return result
 
 
-def _refuse(name: str) -> Any:
-    def kernel(*args: Any) -> NoReturn:
-        raise NotImplementedError(f"torchvision's {name} is unsupported: it is C++ for PyTorch")
-
-    return kernel
-
-
-_library = Library("torchvision", "FRAGMENT")
 _SAMPLED = "int sampling_ratio, bool aligned) -> Tensor"
-for _schema, _kernel in {
+_KERNELS = {
     f"nms{_NMS}": nms,
     f"roi_align(Tensor input, {_POOLED}, {_SAMPLED}": roi_align,
     f"_roi_align_backward(Tensor grad, {_POOLED}, {_INPUT_SIZES}, {_SAMPLED}": _roi_align_backward,
     "_cuda_version() -> int": lambda: -1,
-    **{name + schema: _refuse(name) for name, schema in UNSUPPORTED.items()},
-}.items():
-    _library.impl(_library.define(_schema), _kernel, "CPU")
+    **{name + schema: refusing(name) for name, schema in UNSUPPORTED.items()},
+}
+define("torchvision", _KERNELS)

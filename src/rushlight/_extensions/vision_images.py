@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, ImageSequence
 
 import rushlight
 from rushlight._core.tensor import Tensor
-from rushlight.library import Library
+from rushlight._extensions import define
 
 _MODES = (None, "L", "LA", "RGB", "RGBA")  # By the values of `ImageReadMode`.
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
@@ -77,14 +77,13 @@ def _encoder(format: str, option: str) -> Any:
     return encode
 
 
-_library = Library("image", "FRAGMENT")
 _DECODING = "(Tensor data, int mode=0, bool apply_exif_orientation=False) -> Tensor"
-for _schema, _kernel in {
+_KERNELS = {
     "read_file(str path) -> Tensor": _read_file,
     "write_file(str path, Tensor data) -> ()": _write_file,
     "encode_png(Tensor data, int compression_level) -> Tensor": _encoder("PNG", "compress_level"),
     "encode_jpeg(Tensor data, int quality) -> Tensor": _encoder("JPEG", "quality"),
     f"decode_image{_DECODING}": _decoder(*_FORMATS),
     **{f"decode_{name.lower()}{_DECODING}": _decoder(name) for name in _FORMATS},
-}.items():
-    _library.impl(_library.define(_schema), _kernel, "CPU")
+}
+define("image", _KERNELS)

@@ -74,6 +74,7 @@ submodule(f"{__name__}.tensor", **_placements.NAMES)
 submodule(f"{__name__}.tensor.placement_types", **_placements.NAMES)
 submodule(f"{__name__}._tensor", **_placements.NAMES)
 submodule(f"{__name__}.rpc", is_available=no)
+submodule(f"{__name__}.autograd", is_available=no)
 unsupported.add_to(__name__)
 
 # Scripts that were written for torchrun read these variables before they join the group.

@@ -1,5 +1,6 @@
 """Graphs of calls that can be inspected, changed and run."""
 
+from rushlight._core.submodules import lazy_submodules
 from rushlight.fx import graph, node
 from rushlight.fx._symbolic_trace import Tracer, symbolic_trace, wrap
 from rushlight.fx.graph import Graph
@@ -13,3 +14,4 @@ __all__ = [
     "map_arg", "symbolic_trace",
     "wrap",
 ]  # fmt: skip
+__getattr__ = lazy_submodules(__name__)

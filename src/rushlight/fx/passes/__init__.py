@@ -1,0 +1,3 @@
+"""Passes over graphs."""
+
+from rushlight.fx.passes import shape_prop
