@@ -65,7 +65,7 @@ class GPT(nn.Module):
             nn.init.normal_(embedding.weight, std=0.1)
 
     def forward(self, ids):
-        x = self.characters(ids) + self.positions(torch.arange(ids.shape[1]))
+        x = self.characters(ids) + self.positions(torch.arange(ids.shape[1], device=ids.device))
         return self.head(self.blocks(x))
 
     @torch.no_grad()
@@ -169,6 +169,7 @@ def parse_arguments():
     for name, default in (sizes | {"report-every": 100, "sample": 400}).items():
         parser.add_argument(f"--{name}", type=positive, default=default)
     parser.add_argument("--lr", type=float, default=4e-3)
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--checkpoint", type=Path, default=Path("char_gpt.pt"))
     parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True)
@@ -193,11 +194,11 @@ def main():
         sys.exit(f"the text has {len(text)} characters, and --context {args.context} needs {least}")
     alphabet = sorted(set(text))
     number_of = {character: number for number, character in enumerate(alphabet)}
-    ids = torch.tensor([number_of[character] for character in text])
+    ids = torch.tensor([number_of[character] for character in text], device=args.device)
 
     torch.manual_seed(args.seed)
     sizes = (len(alphabet), args.context, args.width, args.heads, args.depth)
-    model = GPT(*sizes)
+    model = GPT(*sizes).to(args.device)
     print(f"{len(text):,} characters, {len(alphabet)} different")
     print(f"{sum(p.numel() for p in model.parameters()):,} parameters")
     print(f"unigram entropy {unigram_entropy(text):.4f}")

@@ -1,7 +1,12 @@
 """What is recorded, when it is flushed, and how a flush leaves tensors."""
 
+import contextlib
 import copy
+import itertools
 import queue
+import random
+import signal
+import sys
 import threading
 
 import numpy as np
@@ -13,6 +18,7 @@ from torch.testing import assert_close
 
 from rushlight._capture import exits
 from rushlight._capture.compiled import Compiled
+from rushlight._core.state import local, open_recordings
 
 
 def small_model():
@@ -216,3 +222,49 @@ def test_a_float_that_changes_in_many_places_is_learned_once():
     for rate in (0.113, 0.239, 0.373, 0.419):
         assert_close(compiled.wrap(decay)(torch.ones(3), rate), decay(torch.ones(3), rate))
     assert (compiled.tree.programs, compiled.tree.native_runs) == (1, 2)
+
+
+@contextlib.contextmanager
+def ctrl_c_after(calls):
+    countdown = itertools.count(calls, -1)
+
+    def count(frame, event, arg):
+        if event in ("call", "c_return") and next(countdown) == 0:
+            signal.raise_signal(signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(count)
+            try:
+                yield
+            finally:
+                sys.setprofile(None)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        torch.set_grad_enabled(True)  # As in eager mode, a mode may not have been left.
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_ctrl_c_at_any_moment_leaves_tensors_whole():
+    model, rng, compiled = small_model(), random.Random(0), Compiled()
+    optimizer = torch.optim.Adam(model.parameters())
+
+    def step(x):
+        optimizer.zero_grad()
+        model(x).square().mean().backward()
+        optimizer.step()
+
+    step(torch.randn(5, 6))
+    # First while paths are being learned, and then while they are replayed.
+    for limit in [60_000] * 25 + [1200] * 200:
+        x = torch.ones(rng.randrange(5, 40), 6)
+        with ctrl_c_after(rng.randrange(limit)):
+            compiled.run(step, (x,), {})
+        assert not (local.session or local.tracer or open_recordings)
+        assert len({state["step"].item() for state in optimizer.state.values()}) == 1
+        for parameter in model.parameters():
+            assert parameter.isfinite().all()
+            assert parameter.grad is None or parameter.grad.isfinite().all()
+    assert compiled.tree.native_runs > 20 and optimizer.state[model[0].weight]["step"] < 200

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from rushlight._capture.interrupts import Uninterrupted
 from rushlight._capture.recorder import Recording
 from rushlight._capture.tree import Tree
 from rushlight._core import registry
@@ -34,16 +35,16 @@ def new_tree() -> Tree:
 
 def _open(recording: Recording) -> None:
     open_recordings.add(recording)
-    recording.outer = local.opened
     local.change(session=recording, opened=recording)
 
 
 def _close(recording: Recording) -> None:
-    try:
-        recording.flush(None)
-    finally:
-        local.change(session=None, opened=recording.outer)
-        open_recordings.discard(recording)
+    with Uninterrupted():
+        try:
+            recording.run_deferred(None)
+        finally:
+            local.change(session=None, opened=recording.outer)
+            open_recordings.discard(recording)
 
 
 @contextlib.contextmanager
@@ -76,11 +77,16 @@ class Compiled:
             return function(*args, **kwargs)
         tree = self.tree
         before = tree.learned, tree.native_runs
-        _open(recording := Recording(tree, self.on_flush))
+        recording = Recording(tree, self.on_flush)
         try:
+            _open(recording)
             return function(*args, **kwargs)
         finally:
-            _close(recording)
+            try:
+                _close(recording)
+            finally:
+                if recording in open_recordings:  # Ctrl-C came just as that began.
+                    _close(recording)
             fruitless = tree.learned != before[0] and tree.native_runs == before[1]
             self.fruitless = self.fruitless + 1 if fruitless else 0
             if self.fruitless > _PATIENCE and self.on_flush is None:

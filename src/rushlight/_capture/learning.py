@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._capture import variants as varying
+from rushlight._capture.interrupts import Uninterrupted
 from rushlight._capture.paths import Role, Slot, Step
 from rushlight._capture.shadow import NeedsOperand
 from rushlight._capture.tree import Tree
@@ -98,8 +99,9 @@ def _learn(
     tree.learned += 1
     while True:
         try:
-            shadow = tree.shadow_at(at, step.pins, new.scalars)
-            shadow.learn(step)
+            with Uninterrupted():
+                shadow = tree.shadow_at(at, step.pins, new.scalars)
+                shadow.learn(step)
         except Equation as equation:
             step.pins = equation.added_to(step.pins, new.scalars)
         except Exception as error:  # If the arguments are wrong, the real call says so.

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rushlight._capture.draws import hoist_draws
+from rushlight._capture.interrupts import Uninterrupted
 from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Graph
@@ -84,7 +85,7 @@ class _Trace:
         stand_ins = [
             self._stand_in(x, f"a{at}", y) for at, (x, y) in enumerate(zip(args, templates))
         ]
-        with self.tracer.active(grad_enabled=False):
+        with Uninterrupted(), self.tracer.active(grad_enabled=False):
             self.result = function(*stand_ins)
             if self.tracer.failed is not None:
                 self.tracer.failed = self.tracer.failed.cpu()

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._capture.exits import Exits
+from rushlight._capture.interrupts import Uninterrupted
 from rushlight._capture.learning import FLUSH_FIRST, find_call, find_input
 from rushlight._capture.paths import Role, Slot, Step, fill
 from rushlight._capture.tree import Tree
@@ -43,7 +44,7 @@ class Recording(Deferred):
 
     def __init__(self, tree: Tree, on_flush: Callable[..., None] | None = None) -> None:
         self.tree, self.on_flush = tree, on_flush
-        self.outer: Recording | None = None  # The thread's suspended one, while this is open.
+        self.outer = local.opened  # The thread's suspended one, while this is open.
         self.step = tree.start()
         # Inputs and deferred tensors, in order. A flush replaces this, which is how a thread that
         # is in the middle of a call notices that another has flushed.
@@ -85,6 +86,7 @@ class Recording(Deferred):
             at = self.step
             if at is _BUSY or self.slots is not slots or not spec.plain or spec.device is META:
                 return None
+            del self.scalars[at.scalar_count :]  # Any that an interrupted call left.
             found = find_input(self.tree, at, key, spec, role, self.scalars, self._spec_now)
             if found is None:
                 return None
@@ -157,6 +159,7 @@ class Recording(Deferred):
             with self.lock:
                 outside = [tensor for tensor in tensors_in(args) if tensor not in slots]
                 if self.slots is slots and not outside:
+                    del self.scalars[self.step.scalar_count :]
                     step, scalars = find_call(
                         self.tree, self.step, key, op, args, slots, self.scalars
                     )
@@ -208,14 +211,16 @@ class Recording(Deferred):
             self._settle_others(tensors_in(args))
         with self.lock:
             if self.slots is slots and self.step is step.parent:
-                self.scalars += scalars
-                self.step, slot = step, len(slots)
+                self.scalars[self.step.scalar_count :] = scalars
+                made, slot = {}, len(slots)
                 result: Any = args[0] if args else None
                 for spec in step.new_specs:
                     result = new(Tensor)
                     result._spec = self._spec_now(spec) if spec.varies else spec
                     result._array = self
-                    slots[result] = slot = slot + 1
+                    made[result] = slot = slot + 1
+                self.step = step
+                slots |= made  # No call lies between these two, so no signal does.
                 if type(step.result) is Slot and slots.get(result) == step.result:
                     return result
                 return step.result and fill(step.result, list(slots), ())
@@ -256,6 +261,11 @@ class Recording(Deferred):
 
     def flush(self, reason: str | None) -> None:
         """Do all deferred work. `reason` is None when the compiled function has ended."""
+        if self.slots or self.step is _BUSY:
+            with Uninterrupted():
+                self.run_deferred(reason)
+
+    def run_deferred(self, reason: str | None) -> None:
         with self.lock:
             step, slots, scalars = self.step, self.slots, self.scalars
             if not slots:

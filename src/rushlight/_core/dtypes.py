@@ -44,7 +44,7 @@ class DType:
 
     @functools.cached_property
     def numpy(self) -> np.dtype:
-        """One that NumPy lacks is found on first use: importing ml_dtypes can take most of a second."""
+        """A type that NumPy lacks is found on first use, since ml_dtypes is slow to import."""
         found = np.dtype(getattr(importlib.import_module("ml_dtypes"), self.name))
         BY_NUMPY[found] = self
         return found

@@ -32,7 +32,9 @@ def check_on_gpu(case: Case) -> bool:
             actual = case.results_and_gradients(args)
     except REFUSALS as error:
         raise Violation(f"on the GPU: {error!r}") from error
-    if not all(tensor.is_cuda for tensor in actual):
+    if devices.CPU not in [x for x in args if type(x) is devices.Device] and not all(
+        tensor.is_cuda for tensor in actual
+    ):
         raise Violation(f"results are on {[str(tensor.device) for tensor in actual]}")
     # The GPU has a random stream of its own.
     to: Any = "meta" if case.may_draw else "cpu"

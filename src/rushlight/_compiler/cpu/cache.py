@@ -12,6 +12,7 @@ from pathlib import Path
 import platformdirs
 
 MAX_FILES = 20_000
+MAX_PROGRAM_BYTES = 500 << 20  # Kernels are all small, so their number bounds their size.
 _DIGEST_BYTES = 32
 
 
@@ -56,6 +57,7 @@ def write(key: str, code: bytes) -> None:
 def _trim(folder: Path) -> None:
     """Once in each process that adds to a full cache, delete its older half."""
     files = list(os.scandir(folder))
-    if len(files) > MAX_FILES:
+    program_bytes = sum(file.stat().st_size for file in files if file.name.startswith("p"))
+    if len(files) > MAX_FILES or program_bytes > MAX_PROGRAM_BYTES:
         for file in sorted(files, key=lambda file: file.stat().st_mtime)[: len(files) // 2]:
             os.unlink(file)
