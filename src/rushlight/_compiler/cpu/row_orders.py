@@ -1,4 +1,4 @@
-"""Routines that pick elements of a row by their order, or find its runs. NaN is above every number."""
+"""Routines that pick elements of a row by their order, or find its runs. NaN is above all else."""
 
 from __future__ import annotations
 
@@ -155,20 +155,16 @@ def _runs(scratch: Reg, row: Row, firsts: Row, runs: Row, ends: Row, count: Row)
     """
     function, stored = scratch.function, _stored(row.dtype)
 
-    def extend(at: Reg, run: Reg, first: Reg, last_key: Reg) -> list[Reg]:
-        bits = row.at(at).load(stored)
-        key = _key(bits, row.dtype, stored)
-        starts = key.differs(last_key) | ~_is_number(key, row.dtype)
-        run, first = run + as_index(starts), starts.select(bits, first)
-        firsts.at(run).store(first)
-        runs.at(at).store(run)
-        ends.at(run).store(at + 1)
-        return [run, first, key]
+    def extend(at: Reg, found: Reg, last_key: Reg) -> list[Reg]:
+        key = _key(bits := row.at(at).load(stored), row.dtype, stored)
+        firsts.at(found).store(bits)  # It stays only if a run starts here.
+        found += as_index(key.differs(last_key) | ~_is_number(key, row.dtype))
+        runs.at(at).store(found - 1)
+        ends.at(found - 1).store(at + 1)
+        return [found, key]
 
-    first = row.start.load(stored)
-    before = [function.index(-1), first, ~_key(first, row.dtype, stored)]
-    last, *_ = function.loop(0, row.size, 1, extend, before)
-    count.start.store(last + 1)
+    unlike_first = ~_key(row.start.load(stored), row.dtype, stored)
+    count.start.store(function.loop(0, row.size, 1, extend, [function.index(0), unlike_first])[0])
 
 
 ROUTINES = {"runs": _runs} | {

@@ -68,6 +68,8 @@ def _shared_among_ties(
 def _lower_position(combine: str, result: Any, self: Any, dim: int | None, keepdim: bool) -> Any:
     """Find the extreme, and then the first position that holds it or a NaN."""
     shape, dims = self.shape, reduced_dims(dim, self.spec.ndim)
+    if all(shape[at] == 1 for at in dims):
+        return [loops.assign(result, loops.constant(0, result.dtype))]
     value = loops.read(self, shape, dtypes.for_arithmetic(self.dtype))
     best = reduce_into(loops.temporary(result.spec.new(dtype=value.dtype)), shape, dims)
     found = loops.apply("eq", value, loops.load(best)) | loops.apply("ne", value, value)

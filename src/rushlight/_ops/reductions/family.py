@@ -69,6 +69,9 @@ def _kernel(combine: str, result: Spec, self: Spec, dim: Dims, keepdim: bool, *_
         if reduced_count(self.shape, dim) > _LONGEST_RUNNING_SUM:
             compute = dtypes.promote_types(compute, dtypes.float64)
 
+    if self.dtype is result.dtype is compute and self.contiguous and result.numel > 1:
+        return lambda array, *_: reduce(array, dims, compute.numpy, None, keepdim)
+
     def run(array: np.ndarray, *_: Any) -> Any:
         if self.dtype is not result.dtype:
             array = array.astype(result.dtype.numpy)

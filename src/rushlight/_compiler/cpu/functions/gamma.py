@@ -30,6 +30,8 @@ from rushlight._core.extras import require
 _FAR, _TERMS = 8, 10
 # From this shape on, the incomplete gamma function's uniform expansion has single precision.
 _NEARLY_NORMAL = 2000
+# Testing for convergence takes longer than a term does.
+_TERMS_BETWEEN_TESTS = 4
 
 
 @functools.cache
@@ -147,28 +149,42 @@ def zeta(s: Reg, q: Reg) -> Reg:
     return (s.equals(1) | (is_pole & ~(s < 1))).select(math.inf, value)
 
 
+def _lower_series(a: Reg, x: Reg, is_wanted: Reg) -> Reg:
+    def add(n: Reg, term: Reg, total: Reg) -> list[Reg]:
+        for k in range(_TERMS_BETWEEN_TESTS):
+            term *= x / (n + k)
+            total += term
+        return [n + _TERMS_BETWEEN_TESTS, term, total]
+
+    start = a + 1, x.like(1), x.like(1)
+    return iterate(lambda _, term, total: is_wanted & (term > 1e-15 * total), add, *start)[2]
+
+
+def _upper_fraction(a: Reg, x: Reg, is_wanted: Reg) -> Reg:
+    """Legendre's continued fraction. The latest convergent is kept with a denominator of 1."""
+
+    def deepen(k: Reg, value: Reg, previous: Reg, *earlier: Reg) -> list[Reg]:
+        latest, before = [value, x.like(1)], list(earlier)
+        for _ in range(_TERMS_BETWEEN_TESTS):
+            above, beside = k * (a - k), x - a + k.fma(2, 1)
+            latest, before = [beside.fma(p, above * q) for p, q in zip(latest, before)], latest
+            k += 1
+        scale = 1 / latest[1]
+        return [k, latest[0] * scale, value, *(part * scale for part in before)]
+
+    def is_moving(k: Reg, value: Reg, previous: Reg, *_: Reg) -> Reg:
+        return is_wanted & (abs(value - previous) > 1e-9 * value)
+
+    first, zero = 1 / (x - a + 1), x.like(0)
+    return iterate(is_moving, deepen, x.like(1), first, zero, zero, first)[1]
+
+
 def _incomplete(a: Reg, x: Reg, upper: bool) -> Reg:
     """Sum the series below the mean, and the continued fraction above. For single precision."""
     is_usual = (a > 0) & (a < _NEARLY_NORMAL) & (x > 0) & (x < math.inf)
-    is_above, one = x > a + 1, x.like(1)
-
-    def add(n: Reg, term: Reg, total: Reg) -> list[Reg]:
-        return [n + 1, (term := term * (x / n)), total + term]
-
-    def deepen(k: Reg, ratio: Reg, change: Reg, total: Reg) -> list[Reg]:
-        """Steed's method: `ratio` is one denominator of the convergents over the next."""
-        part = x - a + k.fma(2, 1)
-        ratio = 1 / (k * (a - k)).fma(ratio, part)
-        return [k + 1, ratio, (change := part.fma(ratio, -1) * change), total + change]
-
-    sums, deepens, first = is_usual & ~is_above, is_usual & is_above, 1 / (x - a + 1)
-    series = iterate(lambda _, term, total: sums & (term > 1e-15 * total), add, a + 1, one, one)[2]
-    fraction = iterate(
-        lambda _, __, change, total: deepens & (abs(change) > 1e-10 * total),
-        deepen,
-        one,
-        *[first] * 3,
-    )[3]
+    is_above = x > a + 1
+    series = _lower_series(a, x, is_usual & ~is_above)
+    fraction = _upper_fraction(a, x, is_usual & is_above)
     side = exp(a * log(x) - x - lgamma(a + 1)) * is_above.select(fraction * a, series)
     value = is_above.select(side, 1 - side) if upper else is_above.select(1 - side, side)
     value = patched(value, a >= _NEARLY_NORMAL, lambda: _temme(a, x, 1 if upper else -1))
