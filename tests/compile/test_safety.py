@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 import torch.nn.functional as F
+
+from rushlight._compiler.cpu import cache
 
 X, LABELS = torch.ones(2, 3), torch.tensor([0, 7])
 MISTAKES = {
@@ -92,6 +95,25 @@ def test_a_damaged_cache_costs_only_a_recompile(tmp_path):
         file.write_bytes([b"", flipped, content[:-50], first][at % 4])
     run_with_cache(tmp_path, tmp_path / "cache")
     assert {file: file.read_bytes() for file in contents} == contents
+
+
+def test_processes_can_fill_one_cache_at_once(tmp_path):
+    folders = [tmp_path / name for name in "abc"]
+    for folder in folders:
+        folder.mkdir()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda folder: run_with_cache(folder, tmp_path / "cache"), folders))
+    assert all(file.name[0] == "k" for file in (tmp_path / "cache" / "kernels").iterdir())
+
+
+def test_a_full_cache_loses_its_older_half(tmp_path, monkeypatch):
+    for age in range(10):
+        (tmp_path / f"p{age}").write_bytes(bytes(100))
+        os.utime(tmp_path / f"p{age}", (1000 - age,) * 2)
+    monkeypatch.setattr(cache, "directory", lambda: tmp_path)
+    monkeypatch.setattr(cache, "MAX_PROGRAM_BYTES", 900)
+    cache.write("k", b"")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["k", *(f"p{n}" for n in range(5))]
 
 
 LONG_PROGRAM = """

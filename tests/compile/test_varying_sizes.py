@@ -67,6 +67,8 @@ CASES = {
     "sequence": (LanguageModel, lambda n: [torch.randint(50, (4, n + 2))]),
     "batch and sequence": (LanguageModel, lambda n: [torch.randint(50, (n % 5 + 3, n + 8))]),
     "graph": (GraphNetwork, lambda n: [torch.randn(n, 8), torch.randint(n, (2, 3 * n + n % 4))]),
+    "images": (convolutions, lambda n: [torch.randn(n, 3, 10, 10)]),
+    "audio": (audio, lambda n: [torch.randn(3, 2, 4 * n + n % 3)]),
     "encoder": (encoder, lambda n: [torch.randn(3, n, 16)]),
 }
 

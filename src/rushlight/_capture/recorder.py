@@ -151,7 +151,8 @@ class Recording(Deferred):
         """Add a call to the recording, and return its results, or a `NotDeferred`."""
         slots = self.slots
         key = op.code.step_key(self, slots, *args)
-        step, scalars = self.step.next.get(key), ()
+        step = self.step.next.get(key)
+        scalars: Sequence[Any] = ()
         if step is None or (step.guards and not guards_hold(step.guards, self.scalars)):
             step = None
             if len(slots) > MAX_TENSORS:

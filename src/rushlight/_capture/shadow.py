@@ -193,7 +193,8 @@ class Shadow:
 
         if inputs or sizes:
             return run
-        return run((), ())
+        run((), ())
+        return None
 
 
 def _on_host(tensor: Tensor) -> Any:

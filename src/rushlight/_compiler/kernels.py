@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from rushlight._compiler import loops
 from rushlight._compiler.coordinates import merge_loops
 from rushlight._compiler.fusion import Group, Member, right_walk, uses_of
+from rushlight._compiler.items import Call
 from rushlight._compiler.loops import STREAMED_BYTES, Buffer, Expr, Product, Statement
 from rushlight._compiler.walks import Walk, coalesce, extents_of, walk_of, within_period
 from rushlight._core.dtypes import DType
@@ -186,7 +187,7 @@ class LoopKernel(Kernel):
         self.cycles = _CALL_CYCLES + typical(members[0].points) * sum(map(_cycles, members)) / 8
         self.outer = self._choose_outer(may_split)
         self.rows = 1 if self.outer is None else self.extents[self.outer]
-        self.sizes: dict[Sym, Given] = {}
+        self.sizes: dict[Any, Given] = {}
         self.lengths_in_order = self._outer_first(self.extents, 1)
         self.lengths = self._given(self.lengths_in_order[1:])
         self._known: dict[Walk, int] = {}
@@ -259,10 +260,9 @@ class LoopKernel(Kernel):
     def _place(self, walk: Walk, writes: bool) -> Place:
         if walk not in self._places:
             strides = self._outer_first(walk.strides(self.extents), 0)
+            given, lookups = self._given((strides, walk.lookups))
             streams = not writes and any(self.reduced) and is_streamed(walk)
-            self._places[walk] = Place(
-                len(self.pointers), *self._given((strides, walk.lookups)), streams
-            )
+            self._places[walk] = Place(len(self.pointers), given, lookups, streams)
             dims = list(zip(self.lengths_in_order, strides))
             self.pointers.append(_pointer(walk, writes, dims))
         self.pointers[self._places[walk].pointer].writes |= writes
@@ -316,7 +316,7 @@ class LoopKernel(Kernel):
         )
 
 
-def _hint(length: int) -> int:
+def _hint(length: Any) -> int:
     """Only the order of magnitude of a length that is an argument affects the code."""
     return next((n for n in (1, 2, 4, 8, 32, 512, 8192) if typical(length) < 2 * n), 1 << 20)
 
@@ -406,6 +406,7 @@ class CallKernel(Kernel):
     """A call to an array kernel, which runs in Python between phases."""
 
     def __init__(self, group: Group, walks: Sequence[tuple[Walk, bool]]) -> None:
+        assert isinstance(group.item, Call)
         self.call, self.rows, self.cycles = group.item, 1, 0
         self.pointers = [Pointer(walk, writes, 0, None) for walk, writes in walks]
 

@@ -43,7 +43,7 @@ class PythonCall(NamedTuple):
 class Executable(NamedTuple):
     """All that running a graph takes, besides the graph. It is plain data, which can be cached."""
 
-    stretches: list[NativeStretch | PythonCall]
+    stretches: list[Any]  # Each is a `PythonCall`, or the target's form of a `NativeStretch`.
     tables: list[np.ndarray]  # Constants that lowerings worked out.
     numbers: list[int]  # The floats that kernels take, as positions in the graph's `numbers()`.
     workspace_bytes: int
@@ -114,5 +114,5 @@ class Compilation:
 
         tables = [table.array for table in self.tables]
         stretches, workspace = list(map(stretch, self.parts)), self.formulas.add(nbytes)
-        formulas = self.graph.sizes and self.formulas.finish(self.graph.sizes)
+        formulas = self.formulas.finish(self.graph.sizes) if self.graph.sizes else None
         return Executable(stretches, tables, numbers, workspace, is_one_call, formulas)

@@ -67,7 +67,7 @@ class Program:
         self._shown: list[Compilation] = []  # Shared with the programs that `at` gives.
         self.executable = executable = self._executable()
         self.workspace_bytes, self.is_one_call = executable.workspace_bytes, executable.is_one_call
-        self.constants = [*executable.tables, *graph.constants.values()]
+        self.constants: list[Any] = [*executable.tables, *graph.constants.values()]
         given = [value.spec for value in (*graph.constants, *graph.inputs)]
         self.slot_specs = [*[None] * (2 + len(executable.tables)), *given, *output_specs]
         listed = list(graph.numbers().values())

@@ -46,7 +46,7 @@ class Chain:
 
 @dataclasses.dataclass
 class Phase:
-    calls: list[CallKernel] = dataclasses.field(default_factory=list)  # These run first.
+    calls: list[Any] = dataclasses.field(default_factory=list)  # These run first.
     chains: list[Chain] = dataclasses.field(default_factory=list)
 
 

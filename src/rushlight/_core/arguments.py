@@ -68,7 +68,7 @@ def _int(value: Any) -> int | Unknown:
     return value if isinstance(value, Unknown) else operator.index(value)
 
 
-def _float(value: Any) -> float | Unknown:
+def _float(value: Any) -> Any:
     number = _number(value)
     if type(number) is Sym:
         return number.as_float()

@@ -36,7 +36,9 @@ def _without(monomial: Monomial, factor: Monomial) -> Monomial | None:
 
 def divide(dividend: Terms, divisor: Terms) -> tuple[Terms, Terms]:
     """Return the part of the quotient that is a polynomial, and what is left of the dividend."""
-    (lead, scale), quotient, left = divisor[0], [], []
+    lead, scale = divisor[0]
+    quotient: list[tuple[Monomial, int]] = []
+    left: list[tuple[Monomial, int]] = []
     while dividend:
         monomial, coefficient = dividend[0]
         rest = _without(monomial, lead)

@@ -42,7 +42,7 @@ class Equation(BaseException):
 
 
 @functools.lru_cache(4096)
-def formula(source: str) -> Callable[[Sequence[Any]], Any]:
+def formula(source: str) -> Callable[[Any], Any]:
     """Return a function of the scalars. `source` is made of numbers and signs, never of names."""
     return eval(f"lambda v: {source}", {"__builtins__": {"min": min, "max": max}})
 

@@ -38,5 +38,5 @@ def check_on_gpu(case: Case) -> bool:
         raise Violation(f"results are on {[str(tensor.device) for tensor in actual]}")
     # The GPU has a random stream of its own.
     to: Any = "meta" if case.may_draw else "cpu"
-    case.assert_same(*([x.to(to) for x in side] for side in (actual, expected)), "on the GPU")
+    case.assert_same([x.to(to) for x in actual], [x.to(to) for x in expected], "on the GPU")
     return True

@@ -59,7 +59,7 @@ class GpuProgram(Program):
         numbers = np.array([number.evaluate(scalars) for number in self.numbers], np.float64)
         sizes = (numbers.nbytes, self.workspace_bytes, *[x.nbytes for x in self.output_specs])
         floats, workspace, *outputs = map(self._allocate, range(len(sizes)), sizes)
-        arrays = (gpu.upload(floats, numbers), workspace, *self.constants, *given, *outputs)
+        arrays: Any = (gpu.upload(floats, numbers), workspace, *self.constants, *given, *outputs)
         addresses = np.array([*[array.address for array in arrays], 0], np.int64)
         for stretch, made_from in zip(self.stretches, self.executable.stretches):
             stretch(arrays, scalars) if isinstance(made_from, PythonCall) else stretch(addresses)
