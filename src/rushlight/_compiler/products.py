@@ -105,6 +105,8 @@ class _Preparation:
                 ready.right = self._in_rows(product.right, product.shape, packed)
             else:
                 ready.right, ready.panel_stride = self._packed(product.right, product.shape, packed)
+        if not ready.splits_depth and self._is_left_far(ready):
+            ready.left = self._dense_left(ready.left, ready.shape, ready.left.dtype)
         self.result.append(ready)
         if target.strides[-2] != 1 or target.dtype is not dtype:
             shape = (*product.shape[:-1], 1)
@@ -182,7 +184,7 @@ class _Preparation:
             return False  # The rows of the left operand are the samples, so they are shared out.
         if m * n <= 4096:
             return k >= 2 * max(m, n, 48)
-        return k >= max(m, n, 128 * self.cores) and m * n <= 1 << 20
+        return k >= max(m, n, 128 * self.cores) and m * n <= 1 << 18
 
     def _needs_packing(self, product: Product) -> bool:
         *_, m, n, k = map(typical, product.shape)
@@ -198,11 +200,22 @@ class _Preparation:
         )
 
     def _widened(self, access: Access, shape: tuple[int, ...]) -> Access:
-        if access.dtype.itemsize >= 4:
-            return access
+        return (
+            access
+            if access.dtype.itemsize >= 4
+            else self._dense_left(access, shape, dtypes.float32)
+        )
+
+    def _is_left_far(self, product: Product) -> bool:
+        """The kernel gathers a transposed left operand again for each block of columns."""
+        *_, m, n, k = map(typical, product.shape)
+        left = product.left
+        return left.strides[-3] == 1 and typical(left.strides[-1]) >= 128 and n >= 384 and k >= 128
+
+    def _dense_left(self, access: Access, shape: tuple[int, ...], dtype: DType) -> Access:
         shape, copies = _own_shape(access, shape), self.copies[access.buffer]
         if (access, shape) not in copies:
-            copies[access, shape] = dense_access(shape, dtypes.float32)
+            copies[access, shape] = dense_access(shape, dtype)
             self.result.append(copy_of(shape, copies[access, shape], access))
         return copies[access, shape]
 

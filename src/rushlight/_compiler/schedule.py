@@ -13,6 +13,7 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 from rushlight._compiler.dependences import Use, find_conflicts
 from rushlight._compiler.kernels import CallKernel, Kernel, ProductKernel
