@@ -29,8 +29,8 @@ _BLOCK = 16  # Normals are made this many at a time.
 # SplitMix64's constants (Steele, Lea and Flood), as signed numbers.
 _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 _MIXING = ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64), (31, 1))
-_WORDS, _NORMALS = streams.Tiers(25_000, 1), streams.Tiers(25_000, 30)
-_SHUFFLES = streams.Tiers(30_000, 150)
+# A draw is charged for the arithmetic around it too, so that both turn native at about one time.
+_WORDS, _NORMALS, _SHUFFLES = (streams.Tiers(100_000, each) for each in (1, 30, 150))
 
 
 @primitive(
