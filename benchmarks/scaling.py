@@ -1,6 +1,6 @@
-"""How compiled code holds up: on a busy machine, over many steps, and on long graphs.
+"""How compiled code holds up: on a busy machine, over many steps, on long graphs, and cold.
 
-python -m rushlight benchmarks/scaling.py
+python -m rushlight benchmarks/scaling.py [busy_core many_steps long_graphs empty_cache]
 """
 
 import gc
@@ -8,8 +8,10 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
+from pathlib import Path
 
 import torch
 from workloads import WORKLOADS, Data, adam, mlp, training
@@ -91,7 +93,23 @@ def long_graphs() -> None:
         print(f"  {length:5} iterations {seconds:6.2f} s, {peak:6.1f} MB")
 
 
+def empty_cache() -> None:
+    print("A short eager script, of 25 steps, with an empty kernel cache and a warm one")
+    script = Path(__file__).with_name("time_step.py")
+    for name in list(WORKLOADS)[:10]:
+        command, seconds = [sys.executable, "-m", "rushlight", script, name, "--seconds", "0"], []
+        with tempfile.TemporaryDirectory() as folder:
+            for _ in range(2):
+                start, environment = (
+                    time.perf_counter(),
+                    os.environ | {"RUSHLIGHT_CACHE_DIR": folder},
+                )
+                subprocess.run(command, env=environment, check=True, capture_output=True)
+                seconds.append(time.perf_counter() - start)
+        print(f"  {name:22} {seconds[0]:5.2f} s empty, {seconds[1]:5.2f} s warm")
+
+
 if __name__ == "__main__":
-    busy_core()
-    many_steps()
-    long_graphs()
+    for part in (busy_core, many_steps, long_graphs, empty_cache):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

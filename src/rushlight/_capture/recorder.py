@@ -113,7 +113,9 @@ class Recording(Deferred):
     def _mark(self, key: Any, leaves: Any) -> None:
         with self.lock:
             step = self.step.next.get(key)
-            if step is None:
+            if self.step.at_once is not None and (self.context or not self.slots):
+                step = self.step if self.context else self.step.root
+            elif step is None:
                 # A vmap's batch size is part of its layer, so each size is another branch.
                 step, variants = Step(self.step), self.step.variants_of(key[0])
                 step.leaves, step.context = leaves, self.context

@@ -9,6 +9,7 @@ from heapq import heapify, heappop, heappush
 from typing import Any
 
 from rushlight._core.node import AccumulateGrad, Gradients, Hooks, Node
+from rushlight._core.references import ONLY_IN_A_LOCAL
 from rushlight._core.spec import Spec
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
@@ -165,8 +166,7 @@ class Pass:
                 node.release()
             return results if hooks is None else _after(node, grad, results)
         if (leaf := node.leaf()) is not None:  # type: ignore[attr-defined]
-            # The references are this frame's and the argument of `getrefcount`.
-            is_unshared = sys.getrefcount(grad) == 2
+            is_unshared = sys.getrefcount(grad) == ONLY_IN_A_LOCAL
             accumulate_into(leaf, grad, is_unshared)
             for hook in list(hooks.after_accumulate.values()) if hooks else ():
                 hook(leaf)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._core.extras import require
+from rushlight._core.references import ONLY_IN_A_LOCAL
 
 
 class OutOfMemoryError(RuntimeError):
@@ -123,7 +124,7 @@ def empty_as_before(owner: Any, purpose: int, nbytes: int) -> DeviceArray:
     """
     blocks = _kept.setdefault(owner, {}).setdefault((stream().ptr, purpose), [])
     for block in blocks:
-        if sys.getrefcount(block) == 3:  # The list's, the loop's and the argument's.
+        if sys.getrefcount(block) == ONLY_IN_A_LOCAL + 1:  # And in the list.
             return DeviceArray(block, block.ptr, nbytes)
     array = empty(nbytes)
     if len(blocks) < _MAX_KEPT:
