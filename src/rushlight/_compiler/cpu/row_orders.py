@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,8 @@ def _read(items: Items, row: Row, descending: Reg) -> None:
     function.loop(whole, row.size, 1, read)
 
 
-class _Job(NamedTuple):
+@dataclasses.dataclass
+class _Job:
     items: Items
     row: Row
     count: Reg
@@ -109,7 +110,7 @@ def _is_number(key: Reg, dtype: DType) -> Reg:
 
 def _median(job: _Job) -> None:
     """The count only says whether to leave out NaNs."""
-    items, row, skips_nan, _ = job
+    items, row, skips_nan = job.items, job.row, job.count
 
     def count(at: Reg, total: Reg) -> list[Reg]:
         return [total + as_index(_is_number(items.key(at), row.dtype))]
@@ -121,7 +122,7 @@ def _median(job: _Job) -> None:
 
 def _mode(job: _Job) -> Reg:
     """Choose the end of the first of the longest runs."""
-    items, row, *_ = job
+    items, row = job.items, job.row
 
     def extend(at: Reg, run: Reg, longest: Reg, end: Reg) -> list[Reg]:
         key = items.key(at)

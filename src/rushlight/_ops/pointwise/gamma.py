@@ -23,6 +23,7 @@ _REAL: dict[str, Any] = {
     "domain": (0.5, 3),
     "numpy_cost": SPECIAL_COST,
 }
+_BY_SERIES: dict[str, Any] = _REAL | {"numpy_cost": 100}
 _gammaln, _psi, _zeta = map(from_scipy, ("gammaln", "psi", "zeta"))
 
 
@@ -64,7 +65,7 @@ def _orders(make: Any) -> list[tuple[int, Tensor]]:
     in_place=False,
     scalar=_polygamma_expression,
     samples=_orders,
-    **_REAL | {"numpy_cost": 100},
+    **_BY_SERIES,
 )
 def polygamma(n: int, self: Spec) -> None:
     """Return the `n`th derivative of `digamma` at each element."""
@@ -144,6 +145,6 @@ zeta = elementwise(
     in_place=False,
     variants="",
     scalar="zeta",
-    **_REAL | {"domain": (1.5, 3), "numpy_cost": 100},
+    **_BY_SERIES | {"domain": (1.5, 3)},
 )
 zeta.derivative("other")(lambda grad, self, other: -grad * self * zeta(self + 1, other))

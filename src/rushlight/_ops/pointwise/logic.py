@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.loops import Expr, apply, cast
+from rushlight._compiler.loops import Expr, apply, constant
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
 from rushlight._core.spec import Spec
@@ -69,7 +69,7 @@ def _test(
     def scalar(x: Expr) -> Expr | None:
         if x.dtype.is_complex:  # Its magnitude may overflow though both parts are finite.
             return None
-        return test(x if x.dtype.is_inexact else cast(x, dtypes.float32))
+        return test(x if x.dtype.is_inexact else constant(0, dtypes.float32))
 
     elementwise(
         f"{name}(Tensor self) -> Tensor",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import importlib
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -89,7 +90,7 @@ def row_kernel(
     def kernel(array: np.ndarray, *_: Any) -> Any:
         if run is None:
             return warm_up(array)
-        arrays = [new() for new in allocators]
+        arrays = list(map(operator.call, allocators))
         run(array, *arrays)
         return arrays
 

@@ -161,6 +161,9 @@ def hash_tensor(self: Spec, dim: Dims, keepdim: bool, mode: int) -> Spec:
 @hash_tensor.kernel_factory
 def _xor_of_bits(result: Spec, self: Spec, dim: Dims, keepdim: bool, mode: int) -> Any:
     wide, dims = np.float64 if self.dtype.is_inexact else np.int64, reduced_dims(dim, self.ndim)
-    return lambda array, *_: np.asarray(
-        np.bitwise_xor.reduce(array.astype(wide).view(np.uint64), dims, keepdims=keepdim), order="C"
-    )
+
+    def kernel(array: np.ndarray, *_: Any) -> np.ndarray:
+        total = np.bitwise_xor.reduce(array.astype(wide).view(np.uint64), dims)
+        return np.asarray(total, order="C").reshape(result.shape)
+
+    return kernel

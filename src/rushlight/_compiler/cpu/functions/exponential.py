@@ -226,6 +226,8 @@ def power(x: Reg, y: Reg) -> Reg:
     return patched(value, ~(is_finite & (x > 0)), with_sign_and_edges)
 
 
-FUNCTIONS = {f.__name__: f for f in (exp, exp2, expm1, cosh, log, log1p, acosh)}
+FUNCTIONS: dict[str, Callable[..., Reg]] = {
+    f.__name__: f for f in (exp, exp2, expm1, cosh, log, log1p, acosh)
+}
 FUNCTIONS |= {f.__name__[1:]: odd(f) for f in (_tanh, _sinh, _asinh, _atanh)}
 FUNCTIONS |= {"log2": _logarithm_to(2), "log10": _logarithm_to(10), "pow": power}
