@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from rushlight._compat.modules import answering, no, submodule
+from rushlight._core import gpu
 
 __path__: list[str] = []
 fp32_precision = "none"
@@ -68,6 +69,7 @@ cuda = _library(
     ),
     is_flash_attention_available=no,
 )
+cuda.is_built = lambda: gpu.device_count() > 0
 cuda.sdp_kernel = lambda *args, **kwargs: contextlib.nullcontext()
 for _kernel in ("flash", "mem_efficient", "math", "cudnn"):
     _switch(cuda, f"enable_{_kernel}_sdp", f"{_kernel}_sdp_enabled")

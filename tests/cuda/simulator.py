@@ -16,6 +16,7 @@ import sys
 import time
 import types
 import weakref
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -310,6 +311,9 @@ def install():
         set_stream=_blas_streams.__setitem__,
         set_workspace=lambda handle, address, nbytes: None,
         gemm_strided_batched_ex=gemm_strided_batched_ex,
+    )
+    sys.modules["cupy.cuda.nccl"] = types.SimpleNamespace(
+        **runpy.run_path(str(Path(__file__).with_name("simulated_nccl.py")))
     )
     runtime.ptx_of = _remembering(runtime.ptx_of)
 

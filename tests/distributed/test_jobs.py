@@ -129,3 +129,13 @@ def test_the_example_gives_the_same_weights_on_two_ranks(tmp_path):
 
 def test_bad_arguments():
     assert run(*ranks(1), PROGRAMS / "run_cases.py", "refusals").stdout == "rank 0 passed\n"
+
+
+@pytest.mark.parametrize(
+    ("backend", "calls"),
+    [("gloo", ""), ("nccl", "allGather allReduce broadcast reduce reduceScatter")],
+)
+def test_tensors_on_simulated_gpus(backend, calls):
+    simulator = [sys.executable, PROGRAMS.parents[1] / "cuda" / "simulator.py"]
+    done = run(*ranks(2), "--no-python", *simulator, PROGRAMS / "on_gpus.py", backend)
+    assert done.stdout.strip() == calls

@@ -74,8 +74,8 @@ def _log_api_usage_once(event: str) -> None:
 
 
 def _get_accelerator() -> device:
-    """Return the CPU, which says that there is no accelerator."""
-    return device("cpu")
+    """Return the kind of accelerator, or the CPU if there is none."""
+    return rushlight.accelerator.current_accelerator() or device("cpu")
 
 
 def _get_tracing_state() -> bool | None:

@@ -5,7 +5,7 @@ import sys
 from rushlight._compat import unsupported
 from rushlight._compat.modules import no, submodule
 from rushlight._core.submodules import lazy_submodules
-from rushlight.distributed import _placements, _rank
+from rushlight.distributed import _nccl, _placements, _rank
 from rushlight.distributed import groups as _groups
 from rushlight.distributed._buffers import ReduceOp
 from rushlight.distributed._job import DistBackendError, DistError, is_available
@@ -63,7 +63,8 @@ from rushlight.distributed.objects import (
 from rushlight.distributed.work import Work
 
 is_gloo_available = is_mpi_available = is_available
-is_nccl_available = is_ucc_available = is_xccl_available = no
+is_nccl_available = _nccl.is_available
+is_ucc_available = is_xccl_available = no
 __getattr__ = lazy_submodules(__name__)
 
 distributed_c10d = sys.modules[f"{__name__}.distributed_c10d"] = sys.modules[__name__]

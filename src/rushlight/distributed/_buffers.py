@@ -1,4 +1,4 @@
-"""Tensors as the flat buffers that MPI reads and writes. Dense ones are not copied."""
+"""Tensors as the flat buffers that MPI reads and writes. Dense CPU ones are not copied."""
 
 from __future__ import annotations
 
@@ -33,12 +33,13 @@ _BOOLEAN = {
 _REDUCTIONS = {"c": _COMPLEX, "f": _REAL, "i": _INTEGER, "u": _INTEGER, "b": _BOOLEAN}
 
 
-def _array_of(tensor: Tensor, name: str) -> np.ndarray:
+def check_operand(name: str, tensor: Tensor, writes: bool) -> None:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"{name}: expected a Tensor, got {type(tensor).__name__}")
     if tensor.layout is not devices.strided:
         raise RuntimeError(f"{name} takes dense tensors, not {tensor.layout}; call to_dense()")
-    return values_of(tensor, name)
+    if writes and (tensor._spec.conj or tensor._spec.neg):
+        raise RuntimeError(f"{name} cannot write to a lazy conjugate or negation")
 
 
 class Buffer:
@@ -52,9 +53,12 @@ class Buffer:
         reads: bool = True,
         writes: bool = False,
     ) -> None:
-        self.arrays = arrays = [_array_of(tensor, name) for tensor in tensors]
-        if writes and any(tensor._spec.conj or tensor._spec.neg for tensor in tensors):
-            raise RuntimeError(f"{name} cannot write to a lazy conjugate or negation")
+        for tensor in tensors:
+            check_operand(name, tensor, writes)
+        # A GPU's tensors travel through copies in main memory.
+        hosted = [tensor.data.cpu() if tensor.is_cuda else tensor for tensor in tensors]
+        self.staged = [pair for pair in zip(tensors, hosted) if pair[0].is_cuda]
+        self.arrays = arrays = [values_of(tensor, name) for tensor in hosted]
         if writes and not all(array.flags.writeable for array in arrays):
             raise RuntimeError(f"{name} cannot write to a tensor on read-only memory")
         self.is_copy = len(arrays) != 1 or not arrays[0].flags.c_contiguous
@@ -79,6 +83,8 @@ class Buffer:
     def unpack(self) -> None:
         for array, piece in self._pieces() if self.is_copy else ():
             array[...] = piece
+        for tensor, copy in self.staged:
+            tensor.data.copy_(copy)
 
 
 class Reduction:

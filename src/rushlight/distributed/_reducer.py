@@ -29,7 +29,7 @@ UNPACK = passes._recordable(
 
 
 class Bucket:
-    """Parameters of one dtype, whose gradients travel in one message.
+    """Parameters of one dtype and device, whose gradients travel in one message.
 
     After the gradients comes a flag for each, which says whether the rank has one to give. So a
     parameter that no rank used keeps its `grad`, at the cost of no further message.
@@ -78,13 +78,13 @@ def _fill_buckets(params: Sequence[Tensor], limits: Sequence[float]) -> list[Buc
     full: list[list[Tensor]] = []
     filling: dict[object, tuple[list[Tensor], int]] = {}
     for param in reversed(params):
-        members, size = filling.pop(param.dtype, ([], 0))
+        members, size = filling.pop(kind := (param.dtype, param.device), ([], 0))
         members.append(param)
         size += param.numel() * param.element_size()
         if size >= limits[min(len(full), len(limits) - 1)]:
             full.append(members)
         else:
-            filling[param.dtype] = members, size
+            filling[kind] = members, size
     return [Bucket(members) for members in (*full, *(rest for rest, _ in filling.values()))]
 
 

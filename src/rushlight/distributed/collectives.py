@@ -12,7 +12,7 @@ from datetime import timedelta
 from typing import Any
 
 from rushlight._core.tensor import Tensor
-from rushlight.distributed._buffers import Buffer, ReduceOp, Reduction
+from rushlight.distributed._buffers import Buffer, ReduceOp, Reduction, check_operand
 from rushlight.distributed.groups import ProcessGroup, position, resolve
 from rushlight.distributed.work import Work, unfinished_collectives
 
@@ -22,8 +22,8 @@ Tensors = Sequence[Tensor]
 def _run(
     group: ProcessGroup,
     name: str,
-    request: Any,
     results: Tensors,
+    request: Any,
     finish: Callable[[], Any] | None,
     async_op: bool,
 ) -> Work | None:
@@ -74,10 +74,12 @@ def check_root_list(name: str, is_root: bool, values: Any) -> None:
 
 def broadcast_all(group: ProcessGroup, tensors: Tensors, root: int, async_op: bool = False) -> Any:
     """Broadcast tensors of any dtypes in one message, from a position in the group."""
+    if nccl := group._nccl_for(tensors):
+        return _run(group, "broadcast", tensors, *nccl.broadcast(tensors, root), async_op)
     is_root = root == group._rank
     data = Buffer("broadcast", tensors, reads=is_root, writes=not is_root)
     request = group._comm.Ibcast(data.flat, root)
-    return _run(group, "broadcast", request, tensors, None if is_root else data.unpack, async_op)
+    return _run(group, "broadcast", tensors, request, None if is_root else data.unpack, async_op)
 
 
 def broadcast(
@@ -99,13 +101,15 @@ def all_reduce_coalesced(
     """`all_reduce` several tensors of one dtype in one message."""
     if (group := resolve(group)) is None:
         return None
+    if nccl := group._nccl_for(tensors, op):
+        return _run(group, "all_reduce", tensors, *nccl.all_reduce(tensors, op), async_op)
     data, mpi = Buffer("all_reduce", tensors, writes=True), group._job.mpi
     _check_dtypes("all_reduce", tensors)
     reduction = Reduction(mpi, op, tensors[0].dtype, group.size())
     numbers = reduction.operand(data.flat)
     request = group._comm.Iallreduce(mpi.IN_PLACE, numbers, reduction.op)
     finish = functools.partial(reduction.finish, numbers, data)
-    return _run(group, "all_reduce", request, tensors, finish, async_op)
+    return _run(group, "all_reduce", tensors, request, finish, async_op)
 
 
 def all_reduce(
@@ -127,6 +131,8 @@ def reduce(
     if (group := resolve(group)) is None:
         return None
     root, mpi = position(group, dst, group_dst), group._job.mpi
+    if nccl := group._nccl_for([tensor], op):
+        return _run(group, "reduce", [tensor], *nccl.reduce(tensor, op, root), async_op)
     is_root = root == group._rank
     data = Buffer("reduce", [tensor], writes=is_root)
     reduction = Reduction(mpi, op, tensor.dtype, group.size())
@@ -134,7 +140,17 @@ def reduce(
     buffers = (mpi.IN_PLACE, numbers) if is_root else (numbers, None)
     request = group._comm.Ireduce(*buffers, reduction.op, root)
     finish = functools.partial(reduction.finish, numbers, data) if is_root else None
-    return _run(group, "reduce", request, [tensor], finish, async_op)
+    return _run(group, "reduce", [tensor], request, finish, async_op)
+
+
+def _all_gather(group: ProcessGroup, outputs: Tensors, tensor: Tensor, async_op: bool) -> Any:
+    name, is_even = "all_gather", len({x.numel() for x in outputs}) == 1
+    if is_even and (nccl := group._nccl_for([*outputs, tensor])):
+        return _run(group, name, outputs, *nccl.all_gather(outputs, tensor), async_op)
+    sent, got = Buffer(name, [tensor]), Buffer(name, outputs, reads=False, writes=True)
+    sizes = sent.sizes * group.size() if is_even else got.sizes
+    request = group._comm.Iallgatherv(sent.apart_from(got), (got.flat, sizes))
+    return _run(group, name, outputs, request, got.unpack, async_op)
 
 
 def all_gather(
@@ -143,11 +159,9 @@ def all_gather(
     """Copy each rank's `tensor` to its place in every rank's list. Their sizes may differ."""
     if (group := resolve(group)) is None:
         return None
-    sent = Buffer("all_gather", [tensor])
+    check_operand("all_gather", tensor, writes=False)
     _check_list("all_gather", group, tensor_list, tensor)
-    got = Buffer("all_gather", tensor_list, reads=False, writes=True)
-    request = group._comm.Iallgatherv(sent.apart_from(got), (got.flat, got.sizes))
-    return _run(group, "all_gather", request, tensor_list, got.unpack, async_op)
+    return _all_gather(group, tensor_list, tensor, async_op)
 
 
 def all_gather_into_tensor(
@@ -156,11 +170,10 @@ def all_gather_into_tensor(
     """Fill `output_tensor` with every rank's input, one after another."""
     if (group := resolve(group)) is None:
         return None
-    sent = Buffer("all_gather", [input_tensor])
-    got = Buffer("all_gather", [output_tensor], reads=False, writes=True)
+    for tensor in (input_tensor, output_tensor):
+        check_operand("all_gather", tensor, writes=False)
     _check_whole("all_gather", group, output_tensor, input_tensor)
-    request = group._comm.Iallgather(sent.apart_from(got), got.flat)
-    return _run(group, "all_gather", request, [output_tensor], got.unpack, async_op)
+    return _all_gather(group, [output_tensor], input_tensor, async_op)
 
 
 def gather(
@@ -181,7 +194,7 @@ def gather(
     got = Buffer("gather", gather_list or (), reads=False, writes=True)
     target = (got.flat, got.sizes) if gather_list else None
     request = group._comm.Igatherv(sent.apart_from(got), target, root)
-    return _run(group, "gather", request, gather_list or (), got.unpack, async_op)
+    return _run(group, "gather", gather_list or (), request, got.unpack, async_op)
 
 
 def scatter(
@@ -203,7 +216,7 @@ def scatter(
     sent = Buffer("scatter", scatter_list or ())
     source = (sent.apart_from(got), sent.sizes) if scatter_list else None
     request = group._comm.Iscatterv(source, got.flat, root)
-    return _run(group, "scatter", request, [tensor], got.unpack, async_op)
+    return _run(group, "scatter", [tensor], request, got.unpack, async_op)
 
 
 def _reduce_scatter(
@@ -215,12 +228,14 @@ def _reduce_scatter(
     async_op: bool,
 ) -> Any:
     name = "reduce_scatter"
+    if len(set(counts)) == 1 and (nccl := group._nccl_for([output, *inputs], op)):
+        return _run(group, name, [output], *nccl.reduce_scatter(output, inputs, op), async_op)
     sent, got = Buffer(name, inputs), Buffer(name, [output], reads=False, writes=True)
     reduction = Reduction(group._job.mpi, op, output.dtype, group.size())
     operand, numbers = reduction.operand(sent.apart_from(got)), reduction.operand(got.flat)
     request = group._comm.Ireduce_scatter(operand, numbers, counts, reduction.op)
     finish = functools.partial(reduction.finish, numbers, got)
-    return _run(group, name, request, [output], finish, async_op)
+    return _run(group, name, [output], request, finish, async_op)
 
 
 def reduce_scatter(
@@ -270,7 +285,7 @@ def all_to_all(
         raise ValueError(f"{name}: expected {group.size()} inputs, got {len(input_tensor_list)}")
     _check_list(name, group, output_tensor_list, input_tensor_list[group._rank])
     request = group._comm.Ialltoallv((sent.apart_from(got), sent.sizes), (got.flat, got.sizes))
-    return _run(group, name, request, output_tensor_list, got.unpack, async_op)
+    return _run(group, name, output_tensor_list, request, got.unpack, async_op)
 
 
 def _split_bytes(tensor: Tensor, rows: Sequence[int] | None, size: int) -> list[int]:
@@ -300,7 +315,7 @@ def all_to_all_single(
         (sent.apart_from(got), _split_bytes(input, input_split_sizes, size)),
         (got.flat, _split_bytes(output, output_split_sizes, size)),
     )
-    return _run(group, name, request, [output], got.unpack, async_op)
+    return _run(group, name, [output], request, got.unpack, async_op)
 
 
 def barrier(

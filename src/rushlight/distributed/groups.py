@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 
-from rushlight.distributed import _job
+from rushlight._core.devices import Device, backend_of
+from rushlight.distributed import _job, _nccl
 from rushlight.distributed.work import Work, unfinished_collectives
 
 default_pg_timeout = timedelta(minutes=30)
@@ -37,6 +38,20 @@ class ProcessGroup:
         members = job.everyone.Incl(ranks)
         self._comm = job.control.Create_group(members)
         members.Free()
+        self._nccl: _nccl.Communicator | None = None
+
+    @property
+    def _uses_nccl(self) -> bool:
+        return Backend.NCCL in self._backend
+
+    def _nccl_for(self, tensors: Any, op: Any = None) -> _nccl.Communicator | None:
+        """Return NCCL's communicator, made on first use, if it is to carry these tensors."""
+        if not (self._uses_nccl and _nccl.can_carry(tensors, op)):
+            return None
+        if self._nccl is None:
+            Work(self, "starting NCCL", self._comm.Ibarrier()).wait()  # The rest cannot time out.
+            self._nccl = _nccl.Communicator(self._comm)
+        return self._nccl
 
     def rank(self) -> int:
         """Return this process's position in the group."""
@@ -77,6 +92,9 @@ class ProcessGroup:
 
     def _free(self) -> None:
         comm, self._comm = self._comm, None
+        if self._nccl is not None:
+            self._nccl.close(is_idle=not unfinished_collectives(self))
+            self._nccl = None
         if comm is not None and not self._job.mpi.Is_finalized():
             comm.Free()
 
@@ -104,28 +122,32 @@ def is_torchelastic_launched() -> bool:
 
 def is_backend_available(backend: str) -> bool:
     """Return whether `init_process_group` can use the backend of this name."""
+    if backend.lower() == Backend.NCCL:
+        return _job.is_available() and _nccl.is_available()
     return _job.is_available() and backend.lower() in (Backend.GLOO, Backend.MPI)
 
 
 def get_default_backend_for_device(device: Any) -> str:
-    """Return "gloo" for the CPU. No other device has a backend."""
-    if str(device).partition(":")[0] != "cpu":
+    """Return "gloo" for the CPU and "nccl" for a GPU."""
+    if (kind := Device(device).type) not in ("cpu", "cuda"):
         raise ValueError(f"Default backend not registered for device {device}")
-    return Backend.GLOO
+    return Backend.GLOO if kind == "cpu" else Backend.NCCL
 
 
-def _cpu_backend(backend: str | None) -> str:
-    """Return the backend for CPU tensors, given a name or a list like "cpu:gloo,cuda:nccl"."""
-    entries = (backend or Backend.GLOO).lower().split(",")
-    name = next((x.removeprefix("cpu:") for x in entries if x.startswith("cpu:")), entries[0])
-    if name.rpartition(":")[2] in (Backend.NCCL, Backend.XCCL, Backend.UCC):
-        raise RuntimeError(
-            f"the backend {backend!r} is not available: rushlight has no accelerator, and no NCCL "
-            f'built in. Use "gloo" or "mpi" for CPU tensors.'
-        )
-    if name not in (Backend.GLOO, Backend.MPI):
-        raise ValueError(f'Unknown backend {backend!r}; use "gloo" or "mpi"')
-    return name
+def _checked_backend(backend: str) -> str:
+    """Check a name, or a list like "cpu:gloo,cuda:nccl". Without NCCL, only its CPU part counts."""
+    names = dict(entry.rpartition(":")[::2] for entry in backend.lower().split(","))
+    if "cpu" in names and not is_backend_available(Backend.NCCL):
+        names = {"": names["cpu"]}
+    for name in names.values():
+        if name in (Backend.NCCL, Backend.XCCL, Backend.UCC) and not is_backend_available(name):
+            raise RuntimeError(
+                f"the backend {backend!r} is not available: there is no GPU, or no NCCL (`pip "
+                f'install nvidia-nccl-cu13`). "gloo" and "mpi" take tensors on any device.'
+            )
+        if name not in (Backend.GLOO, Backend.MPI, Backend.NCCL):
+            raise ValueError(f'Unknown backend {backend!r}; use "gloo", "mpi" or "nccl"')
+    return names.get("") or backend.lower()
 
 
 def _seconds(timeout: timedelta | None) -> float:
@@ -160,9 +182,10 @@ def init_process_group(
         raise ValueError("trying to initialize the default process group twice!")
     if store is not None or pg_options is not None:
         raise NotImplementedError("`store` and `pg_options` are unsupported: MPI links the ranks")
-    if device_id is not None:
-        get_default_backend_for_device(device_id)
-    backend, seconds = _cpu_backend(backend), _seconds(timeout)
+    device = Device("cpu" if device_id is None else device_id)
+    backend = _checked_backend(backend or get_default_backend_for_device(device))
+    backend_of(device)  # Makes a GPU this process's.
+    seconds = _seconds(timeout)
     name = os.environ.get("MASTER_PORT") if init_method in (None, "env://") else init_method
     asked = _given_or_inherited(rank, "RANK"), _given_or_inherited(world_size, "WORLD_SIZE")
     job = _job.join(name, *asked, seconds)
@@ -237,7 +260,7 @@ def new_group(
         raise ValueError(f"a group needs distinct ranks less than {world.size()}, got {members}")
     if pg_options is not None:
         raise NotImplementedError("`pg_options` is unsupported")
-    backend, seconds = _cpu_backend(backend or world._backend), _seconds(timeout)
+    backend, seconds = _checked_backend(backend or world._backend), _seconds(timeout)
     if world._rank not in members:
         return GroupMember.NON_GROUP_MEMBER
     made = ProcessGroup(world._job, sorted(members) if sort_ranks else members, backend, seconds)

@@ -12,6 +12,7 @@ import rushlight
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight.nn.modules.module import Module
+from rushlight.nn.parallel.data_parallel import gpu_index, on_gpu
 from rushlight.nn.parameter import is_lazy
 
 _MIB = 1 << 20
@@ -48,13 +49,16 @@ class DistributedDataParallel(Module):
         forward_sync_buffers: bool | None = None,
     ) -> None:
         super().__init__()
-        if device_ids or output_device is not None:
-            raise ValueError(
-                f"DistributedDataParallel device_ids and output_device only work with GPU modules, "
-                f"but got {device_ids} and {output_device} for a module on the CPU"
-            )
         self.module, self.dim = module, dim
         self.device_ids = self.output_device = None
+        if device_ids or output_device is not None:
+            if len(device_ids or ()) > 1 or not all(x.is_cuda for x in module.parameters()):
+                raise ValueError(
+                    f"DistributedDataParallel device_ids and output_device only work with a module "
+                    f"on one GPU, but got {device_ids} and {output_device}"
+                )
+            self.output_device = gpu_index(output_device)
+            self.device_ids = [gpu_index(x) for x in device_ids] if device_ids else None
         self.process_group = rushlight.distributed.groups.joined(process_group)
         self.find_unused_parameters, self.static_graph = find_unused_parameters, static_graph
         self.gradient_as_bucket_view = gradient_as_bucket_view
@@ -112,7 +116,8 @@ class DistributedDataParallel(Module):
             self.process_group,
             self._bucket_bytes,
             self.gradient_as_bucket_view,
-            overlaps=not self.static_graph,
+            # NCCL's calls share the stream with the pass, and must have one order on every rank.
+            overlaps=not (self.static_graph or self.process_group._uses_nccl),
         )
         self._has_buffers = bool(self._shared(self.module.named_buffers()))
         weakref.finalize(self, self.reducer.close).atexit = False
@@ -123,6 +128,8 @@ class DistributedDataParallel(Module):
         self.require_forward_param_sync = local.grad_enabled and self.require_backward_grad_sync
         if local.grad_enabled:
             self.reducer.expect(self.require_backward_grad_sync)
+        if self.device_ids:
+            inputs, kwargs = on_gpu((inputs, kwargs))
         return self.module(*inputs, **kwargs)
 
     @contextlib.contextmanager
