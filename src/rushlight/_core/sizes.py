@@ -115,6 +115,8 @@ def _floor_divide(sizes: Sizes, a: Any, b: Any) -> Any:
         return -a // -b
     if not _terms(a) or (at_most(0, a) and at_most(a + 1, b)):
         return 0
+    if type(b) is Sym and not sizes.frozen and abs(example(a)) < b.example and -b <= a < b:
+        return -(a < 0)  # As when an index or a shift is wrapped into a dimension.
     terms, _ = polynomials.divide(_terms(a), _terms(b))
     quotient = sizes.make(terms, formula(polynomials.source_of(terms))(sizes.examples))
     rest = a - quotient * b

@@ -16,7 +16,7 @@ from rushlight._compiler.cpu.driver import KERNEL_PARAMETERS
 from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
 from rushlight._compiler.cpu.points import MAX_SHUFFLED_STRIDE, Points
-from rushlight._compiler.kernels import LoopCode, Place, Store
+from rushlight._compiler.loop_code import LoopCode, Place, Store
 
 
 def emit(code: LoopCode, host: Host) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rushlight._compiler.cpu import scalars
 from rushlight._compiler.cpu.ir import Function, Reg
-from rushlight._compiler.kernels import Given, Instruction, LoopCode, Place, Store
+from rushlight._compiler.loop_code import Given, Instruction, LoopCode, Place, Store
 from rushlight._compiler.lower import MAX_GROWTH
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType

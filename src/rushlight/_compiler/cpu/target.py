@@ -8,7 +8,8 @@ from rushlight._compiler import loops
 from rushlight._compiler.cpu import jit, loop_kernel, product_kernel, runtime, scalars
 from rushlight._compiler.cpu.host import Host, host
 from rushlight._compiler.cpu.product_kernel import ProductCode
-from rushlight._compiler.kernels import Kernel, LoopCode, LoopKernel, ProductKernel
+from rushlight._compiler.kernels import Kernel, LoopKernel, ProductKernel
+from rushlight._compiler.loop_code import LoopCode
 from rushlight._compiler.loops import Expr, Product, Statement
 from rushlight._compiler.products import Tiles
 from rushlight._core import dtypes

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from rushlight._compiler.cpu import scalars
 from rushlight._compiler.cpu.ir import BITS, Function, Reg
 from rushlight._compiler.cpu.points import Points
-from rushlight._compiler.kernels import LoopCode, Store
+from rushlight._compiler.loop_code import LoopCode, Store
 from rushlight._core import dtypes
 
 WARP, BLOCK = 32, 256
