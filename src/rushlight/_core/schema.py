@@ -17,7 +17,8 @@ _ITEM = re.compile(
     re.ASCII | re.DOTALL,
 )
 _ALIAS = re.compile(r"([a-z*]\w*(?:\|[a-z*]\w*)*)(!?)(?:\s*->\s*([a-z*]\w*(?:\|[a-z*]\w*)*))?")
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s]|\s""", re.DOTALL)
+# A string that is not closed runs to the end, so that no part of the text is scanned twice.
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[][(),]""", re.DOTALL)
 _NAMED_DEFAULTS = {
     **dtypes.BY_NAME,
     "Mean": 1,
@@ -130,8 +131,9 @@ class Schema:
 
 def parse_name(text: str) -> tuple[str, str, str]:
     """Return the namespace, name and overload name that `text` starts with."""
-    head = _HEAD.match(text)
-    if head is None or len(text) > MAX_LENGTH:
+    if len(text) > MAX_LENGTH:
+        raise RuntimeError(f"invalid schema {text[:200]!r}: it has over {MAX_LENGTH} characters")
+    if (head := _HEAD.match(text)) is None:
         raise RuntimeError(f"invalid schema {text[:200]!r}: expected 'name(arguments) -> returns'")
     return head[1] or "", head[2], head[3] or ""
 
@@ -153,8 +155,8 @@ def parse_schema(text: str) -> Schema:
         if "" in names or len(names) < len(arguments):
             raise ValueError("each argument needs a name of its own")
         returns = [_parse_item(item, False) for item in returned]
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError) as error:
-        raise RuntimeError(f"invalid schema {text!r}: {error}") from None
+    except ValueError as error:
+        raise RuntimeError(f"invalid schema {text[:500]!r}: {error!s:.300}") from None
     return Schema(f"{namespace}::{name}" if namespace else name, overload, arguments, returns)
 
 
@@ -181,7 +183,10 @@ def _parse_item(text: str, kwarg_only: bool) -> Argument:
     alias = None if item["alias"] is None else _parse_alias(item["alias"])
     default = item["default"] and item["default"].strip()
     argument = Argument(item["name"] or "", kind, alias, default, kwarg_only)
-    _ = argument.default_value  # Refuses a default that is not a literal.
+    try:
+        _ = argument.default_value
+    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
+        raise ValueError(f"the default of {argument.name} is not a literal") from None
     return argument
 
 

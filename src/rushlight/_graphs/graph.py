@@ -42,6 +42,12 @@ def nodes_in(value: Any) -> list[Node]:
     return [leaf for leaf in leaves_of(value) if type(leaf) is Node]
 
 
+def is_name(text: str) -> bool:
+    """Whether text can stand in Python source as a name, and then means itself."""
+    is_reserved = keyword.iskeyword(text) or text == "__debug__"
+    return text.isascii() and text.isidentifier() and not is_reserved
+
+
 def name_of(target: Any) -> str:
     """Return the name under which a program would refer to a node's target."""
     if isinstance(target, str):
@@ -186,6 +192,7 @@ class Graph:
     ) -> None:
         self._tracer_cls = tracer_cls
         self.owning_module, self.parent = owning_module, parent
+        self.depth: int = 0 if parent is None else parent.depth + 1
         self._root = Node(self, "", "root", "")
         self._insert: Callable[[Node], None] = self._root.prepend
         self._names: dict[str, int] = {} if parent is None else parent._names
@@ -215,7 +222,7 @@ class Graph:
 
     def unique_name(self, wanted: str) -> str:
         name = base = re.sub(r"\W|^(?=\d|$)", "_", wanted, flags=re.ASCII)
-        while name in self._names or keyword.iskeyword(name):
+        while name in self._names or not is_name(name):
             self._names[base] = self._names.get(base, 0) + 1
             name = f"{base}_{self._names[base]}"
         self._names[name] = 0
@@ -327,16 +334,17 @@ class Graph:
                 changed = True
         return changed
 
-    def lint(self, visible: frozenset[Node] = frozenset()) -> None:
+    def lint(self, visible: set[Node] | None = None) -> None:
         """Raise unless each value is defined before it is used."""
-        seen = set(visible)
+        visible = set() if visible is None else visible
         for node in self.nodes:
             for source in node.all_input_nodes:
-                if source not in seen:
+                if source not in visible:
                     raise RuntimeError(f"{node} uses {source} before it has been defined")
             for block in node.blocks:
-                block.lint(frozenset(seen))
-            seen.add(node)
+                block.lint(visible)
+            visible.add(node)
+        visible.difference_update(self.nodes)
 
     def print_tabular(self) -> None:
         """Print a row for each node."""

@@ -69,7 +69,6 @@ class Samples:
         self.values = {s: _values(s, at, len(symbols)) for at, s in enumerate(symbols)}
         self.count = 5 + len(symbols) if symbols else at_least
         self.alive = list(range(self.count))
-        self.has_made_up_sizes = not symbols
 
     def each(self, function: Callable[[int], Any]) -> list[Any]:
         """Return `function(sample)` for each. One at which it fails is dropped.
@@ -98,10 +97,6 @@ class Samples:
 
     def varies(self, values: Sequence[Any]) -> bool:
         return any(values[at] != values[0] for at in self.alive)
-
-    def are_equal(self, left: Sequence[Any], right: Sequence[Any]) -> bool:
-        """Whether two numbers are the same function of the dynamic sizes."""
-        return not self.has_made_up_sizes and self.key(left) == self.key(right)
 
     def changed_in(self, sample: int) -> list[Symbol]:
         return [symbol for symbol, values in self.values.items() if values[sample] != values[0]]

@@ -8,6 +8,7 @@ once, and a symbolic number holds its value in each. Whatever Python learns from
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from rushlight._api import settings
 from rushlight._core.symbolic import Unknown
 from rushlight._graphs.graph import Node
 
+_serial = itertools.count()
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _ARITHMETIC = ("add", "sub", "mul", "floordiv", "truediv", "mod", "pow", "and_", "or_")
 
@@ -32,7 +34,8 @@ class Symbolic(Unknown):
         self.tracer, self.values, self.make, self.from_data = tracer, tuple(values), make, from_data
         self.nodes: dict[Any, Node] = {}  # By graph, since a branch of `cond` has its own.
         self.is_size = False
-        self.origin: Any = None  # The function and samples that it derives from.
+        # Equal for numbers that are computed in one way. Equal samples would not show that.
+        self.identity: Any = next(_serial)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # type: ignore[override]
@@ -133,15 +136,15 @@ def derive(function: Callable[..., Any], *operands: Any) -> Any:
     values = tracer.samples.each(lambda at: function(*[sample_of(x, at) for x in operands]))
     from_data = any(operand.from_data for operand in unknown)
     result = symbolic(tracer, values, lambda: tracer.emit(function, operands), from_data)
-    result.origin = function, *(x.values if isinstance(x, Symbolic) else x for x in operands)
+    recipe = function, *(x.identity if isinstance(x, Symbolic) else repr(x) for x in operands)
+    result.identity = tracer.identities.setdefault(recipe, result.identity)
     return result
 
 
 def _is_evident(compare: Any, left: Any, right: Any) -> bool:
     """Whether a comparison of sizes has one outcome for every input."""
     if isinstance(left, Symbolic) and isinstance(right, Symbolic):
-        samples = left.tracer.samples
-        return left is right or samples.are_equal(left.values, right.values)
+        return left.identity == right.identity
     is_size = isinstance(left, Symbolic) and left.is_size
     return is_size and (right < 0 or (right == 0 and compare in (operator.ge, operator.lt)))
 

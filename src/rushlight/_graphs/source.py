@@ -1,14 +1,14 @@
 """Turns a graph into a Python function.
 
-Names and constants may come from a file, so none of them reaches the text that is run: variables
-are numbered, and everything else is looked up in the function's globals.
+Names and constants may come from a file, so the text that is run has numbered variables, and looks
+everything else up in the function's globals. Only a plain identifier appears as itself, and only as
+the name of an attribute or of an argument.
 """
 
 from __future__ import annotations
 
 import functools
 import itertools
-import keyword
 import operator
 import re
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from rushlight._core.operator import Operator
 from rushlight._core.source import as_tuple, define, indent
 from rushlight._core.state import local
 from rushlight._graphs import control
-from rushlight._graphs.graph import Graph, Node, name_of, nodes_in
+from rushlight._graphs.graph import Graph, Node, is_name, name_of, nodes_in
 
 _INFIX = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
@@ -77,11 +77,16 @@ class _Writer:
     def call(self, function: str, args: Any, kwargs: dict[str, Any]) -> str:
         items = [self.value(arg) for arg in args]
         for name, value in kwargs.items():
-            is_name = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-            items.append(
-                f"{name}={self.value(value)}" if is_name else f"**{self.value({name: value})}"
-            )
+            text = self.value(value)
+            items.append(f"{name}={text}" if is_name(name) else f"**{self.value({name: value})}")
         return f"{function}({', '.join(items)})"
+
+    def member(self, owner: str, path: str) -> str:
+        for name in path.split("."):
+            owner = (
+                f"{owner}.{name}" if is_name(name) else f"getattr({owner}, {self.constant(name)})"
+            )
+        return owner
 
     def operator_call(self, op: Operator, node: Node) -> str:
         """Constants are converted once, here, so that a call skips the public entry point."""
@@ -102,10 +107,10 @@ class _Writer:
     def expression(self, node: Node) -> str:
         target, args = node.target, node.args
         if node.op in ("get_attr", "call_module"):
-            found = f"{self.constant(operator.attrgetter(target))}(self)"
+            found = self.member("self", target)
             return found if node.op == "get_attr" else self.call(found, args, node.kwargs)
         if node.op == "call_method":
-            return self.call(self.call("getattr", (args[0], target), {}), args[1:], node.kwargs)
+            return self.call(self.member(self.value(args[0]), target), args[1:], node.kwargs)
         if node.operator is not None:
             return self.operator_call(node.operator, node)
         if target in _TEMPLATES and len(args) == 2:
@@ -170,7 +175,11 @@ def function_of(graph: Graph) -> Callable[..., Any]:
     """Return `function(self, *inputs)`. `self` has what `get_attr` and `call_module` name."""
     writer = _Writer()
     parameters = ", ".join(["self", *map(writer.variable, graph.placeholders)])
-    return define("forward", parameters, writer.block(graph, "return"), writer.namespace, "graph")
+    try:
+        body = writer.block(graph, "return")
+        return define("forward", parameters, body, writer.namespace, "graph")
+    except SyntaxError as error:  # Python's own limits, such as 20 loops inside one another.
+        raise RuntimeError(f"the graph cannot run: {error.msg}") from None
 
 
 class Native:
@@ -188,21 +197,17 @@ class Native:
 class _Listing(_Writer):
     """Writes the same function for people to read. This text is never run."""
 
+    def __init__(self, taken: tuple[str, ...]) -> None:
+        super().__init__()
+        self.taken = taken
+
     def variable(self, node: Node) -> str:
-        return node.name
+        return f"{node.name}_" if node.name in self.taken else node.name
 
     def constant(self, value: Any) -> str:
         return name_of(value) if callable(value) else repr(value)
 
     def expression(self, node: Node) -> str:
-        if node.op == "get_attr":
-            return f"self.{node.target}"
-        if node.op == "call_module":
-            return self.call(f"self.{node.target}", node.args, node.kwargs)
-        if node.op == "call_method":
-            return self.call(
-                f"{self.value(node.args[0])}.{node.target}", node.args[1:], node.kwargs
-            )
         if node.operator is not None:
             return self.call(name_of(node.target), node.args, node.kwargs)
         return super().expression(node)
@@ -210,8 +215,10 @@ class _Listing(_Writer):
 
 def listing(graph: Graph, name: str = "forward", first: tuple[str, ...] = ("self",)) -> str:
     """Return a graph as readable Python."""
-    parameters = ", ".join([*first, *(node.name for node in graph.placeholders)])
-    body = [line for line in _Listing().block(graph, "return") if line.split()[0] != "del"]
+    writer = _Listing(first)
+    parameters = ", ".join([*first, *map(writer.variable, graph.placeholders)])
+    name = name if is_name(name) else "forward"
+    body = [line for line in writer.block(graph, "return") if line.split()[0] != "del"]
     return "\n".join([f"def {name}({parameters}):", *indent(body), ""])
 
 
@@ -221,19 +228,10 @@ class _Scriptable(_Writer):
     def constant(self, value: Any) -> str:
         return repr(value) if type(value) in (int, bool, type(None)) else super().constant(value)
 
-    def member(self, owner: str, path: str) -> str:
-        for name in path.split("."):
-            is_name = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-            owner = f"{owner}.{name}" if is_name else f"getattr({owner}, {self.constant(name)})"
-        return owner
-
     def expression(self, node: Node) -> str:
         target, args = node.target, node.args
-        if node.op in ("get_attr", "call_module"):
-            found = self.member("self", target)
-            return found if node.op == "get_attr" else self.call(found, args, node.kwargs)
-        if node.op == "call_method":
-            return self.call(self.member(self.value(args[0]), target), args[1:], node.kwargs)
+        if node.op != "call_function":
+            return super().expression(node)
         if target is getattr:
             return self.member(self.value(args[0]), args[1])
         if target is operator.getitem:
@@ -256,7 +254,7 @@ def scriptable(graph: Graph) -> Callable[..., Any]:
     """Return the `forward(self, *inputs)` from whose source a graph module is scripted."""
     writer, parameters = _Scriptable(), ["self"]
     for node in graph.placeholders:
-        if not re.fullmatch(r"[cv]\d+|self|getattr", node.name):  # Callers may use keywords.
+        if not re.fullmatch(r"[cv]\d+|self|getattr|slice", node.name):  # Callers may use keywords.
             writer.variables[node] = node.name
         hint = "" if node.type is None else f": {writer.constant(node.type)}"
         parameters.append(

@@ -39,6 +39,11 @@ class Traced(Tensor):
     def shape(self) -> Size:
         return Size([self._tracer.size(self, dim) for dim in range(self.ndim)])
 
+    def dim(self) -> int:
+        return self._tracer.rank(self)
+
+    ndim, ndimension = property(dim), dim  # type: ignore[assignment]
+
     def size(self, dim: int | None = None) -> Any:
         return self.shape if dim is None else self._tracer.size(self, self._existing(dim))
 

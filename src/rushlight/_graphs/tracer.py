@@ -47,6 +47,7 @@ class Tracer:
         self.is_active, self.grad_enabled = False, local.grad_enabled
         # For each tensor from outside, by identity: itself, to keep that unique, and its stand-in.
         self.outside: dict[int, tuple[Tensor, Traced]] = {}
+        self.identities: dict[Any, int] = {}  # Of symbolic numbers, by how they are computed.
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -70,6 +71,9 @@ class Tracer:
 
     def size(self, tensor: Traced, dim: int, what: str = "size") -> Any:
         raise NotImplementedError
+
+    def rank(self, tensor: Traced) -> int:
+        return tensor._spec.ndim
 
     # Nodes.
 

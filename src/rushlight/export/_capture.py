@@ -112,8 +112,7 @@ class Builder:
             else:
                 raise RuntimeError(
                     f"the program returns a {type(value).__name__}, which is not a tensor, a "
-                    "number "
-                    f"or a container registered with torch.utils._pytree"
+                    "number or a container registered with torch.utils._pytree"
                 )
             output_specs.append(OutputSpec(kind, arg, target))
         graph.output(tuple(nodes))

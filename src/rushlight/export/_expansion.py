@@ -7,6 +7,7 @@ calls that result are merged: they must agree, except in integers that follow fr
 from __future__ import annotations
 
 import dataclasses
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,31 +23,12 @@ from rushlight._graphs.traced import Traced
 from rushlight._graphs.tracer import sample_of
 
 # The operators with a leading underscore that ATen has too.
-_IN_ATEN = [
-    "_assert",
-    "_batch_norm_impl",
-    "_conj",
-    "_dirichlet",
-    "_euclidean",
-    "_fft_",
-    "_foreach_",
-    "_fused_rms",
-    "_int_mm",
-    "_local_",
-    "_log_softmax",
-    "_native_",
-    "_neg_view",
-    "_pad_circular",
-    "_safe_softmax",
-    "_sample_",
-    "_softmax",
-    "_standard_gamma",
-    "_to_copy",
-    "_unique",
-    "_unsafe_view",
-    "_upsample_",
-    "_weight_norm",
-]
+_IN_ATEN = (
+    "_assert", "_batch_norm_impl", "_conj", "_dirichlet", "_euclidean", "_fft_", "_foreach_",
+    "_fused_rms", "_int_mm", "_local_", "_log_softmax", "_native_", "_neg_view", "_pad_circular",
+    "_safe_softmax", "_sample_", "_softmax", "_standard_gamma", "_to_copy", "_unique",
+    "_unsafe_view", "_upsample_", "_weight_norm",
+)  # fmt: skip
 _PUBLIC_FORMS = {"_broadcast_mm": "matmul"}
 
 
@@ -56,7 +38,7 @@ class Opaque(Exception):
 
 def is_private(op: Operator) -> bool:
     """Whether an operator is rushlight's own, which no other reader of a graph would know."""
-    return op.namespace == "aten" and op.name[0] == "_" and not op.name.startswith(tuple(_IN_ATEN))
+    return op.namespace == "aten" and op.name[0] == "_" and not op.name.startswith(_IN_ATEN)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,11 +99,18 @@ def _take(function: Callable[..., Any], args: Any, allows_private: bool) -> Any:
 
 class _Merger:
     def __init__(self, tracer: Any, args: Any) -> None:
-        self.samples = tracer.samples
-        leaves = leaves_of(args)
-        leaves += [size for leaf in leaves if type(leaf) is Traced for size in leaf.shape]
-        numbers = [leaf for leaf in reversed(leaves) if type(leaf) is sizes.SymInt]
-        self.known = list({self.samples.key(n.values): n for n in numbers}.values())[::-1]
+        self.samples, self.given = tracer.samples, leaves_of(args)
+        tensors = [leaf for leaf in self.given if type(leaf) is Traced]
+        leaves = self.given + [x.size(dim) for x in tensors for dim in range(x._spec.ndim)]
+        self.unsure: list[Any] = []  # The numbers that no sample changes, though an input may.
+        self.alike: dict[Any, list[Any]] = {}  # The others, by their samples.
+        for n in (leaf for leaf in leaves if isinstance(leaf, sizes.Symbolic)):
+            if not self.samples.varies(n.values):
+                self.unsure.append(n)
+            elif type(n) is sizes.SymInt:
+                self.alike.setdefault(self.samples.key(n.values), []).append(n)
+        self.known = [first for first, *_ in self.alike.values()]
+        self.assumed: list[Any] = []  # What has to hold for the merged calls to be right.
         self.floats = [leaf for leaf in leaves if type(leaf) is sizes.SymFloat]
 
     def merge(self, versions: Sequence[Any]) -> Any:
@@ -139,6 +128,21 @@ class _Merger:
         values = dict(zip(self.samples.alive, versions))
         return self._number([values.get(at, first) for at in range(self.samples.count)])
 
+    def fix_unsure(self, calls: Any) -> None:
+        """Assume that the unsure numbers are fixed, if the calls may hold what follows from one."""
+        own = [0, 1, -1, *(leaf for leaf in self.given if type(leaf) in (int, float))]
+        examples = [number.values[0] for number in self.unsure]
+        for op, operands in calls if examples else ():
+            for argument, default, operand in zip(op.code.arguments, op.code.defaults, operands):
+                if argument.name.startswith("dim") or operand is default:
+                    continue
+                for n in (leaf for leaf in leaves_of(operand) if isinstance(leaf, (int, float))):
+                    if isinstance(n, sizes.Symbolic) or (
+                        type(n) is not bool and (n in examples or n not in own)
+                    ):
+                        self.assumed += map(operator.eq, self.unsure, examples)
+                        return
+
     def _number(self, values: list[Any]) -> Any:
         for number in self.floats:
             if self.samples.key(number.values) == self.samples.key(values):
@@ -147,6 +151,8 @@ class _Merger:
         formula = self.samples.fit(values, columns, exact=True) if type(values[0]) is int else None
         if formula is None:
             raise Opaque("its arguments depend on a dynamic size")
+        for first in (self.known[at] for at in formula.factors):
+            self.assumed += [n == first for n in self.alike[self.samples.key(first.values)]]
         size = sizes.product([self.known[at] for at in formula.factors]) * formula.scale
         size = size + formula.offset if formula.offset else size
         return size // formula.divisor if formula.divisor > 1 else size
@@ -157,7 +163,11 @@ def inline(
 ) -> Any:
     """Make the calls that `function(*args)` makes, or raise `Opaque` before making any."""
     tapes = [_take(function, sample_of(args, at), allows_private) for at in tracer.samples.alive]
-    calls, result = _Merger(tracer, args).merge(tapes)
+    merger = _Merger(tracer, args)
+    calls, result = merger.merge(tapes)
+    merger.fix_unsure(calls)
+    for condition in merger.assumed:
+        tracer.assume(condition)
     values = tensors_in(args)
 
     def decode(value: Any) -> Any:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
-import zipfile
-import zlib
+import pickle
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from typing import Any
 
 from rushlight._core import devices, dtypes, registry
 from rushlight._core.operator import Operator
-from rushlight.serialization import _files
+from rushlight.serialization import _files, _zip
 
 SCHEMA_VERSION = {"major": 8, "minor": 20}
 MODEL = "models/model.json"
@@ -19,43 +18,17 @@ WEIGHTS = "data/weights/model_weights_config.json"
 CONSTANTS = "data/constants/model_constants_config.json"
 SAMPLES = "data/sample_inputs/model.pt"
 MAX_TEXT = 1 << 29
-# A member may be deflated, but not to less than this share of its size, once it is large.
-_MAX_RATIO, _SMALL = 200, 1 << 26
+_MALFORMED = (
+    LookupError, TypeError, ValueError, AttributeError, ArithmeticError, SyntaxError, StopIteration,
+    EOFError, pickle.UnpicklingError,
+)  # fmt: skip
 
-_DTYPE_NAMES = dict(
-    enumerate(
-        [
-            "uint8",
-            "int8",
-            "int16",
-            "int32",
-            "int64",
-            "float16",
-            "float32",
-            "float64",
-            "complex32",
-            "complex64",
-            "complex128",
-            "bool",
-            "bfloat16",
-        ],
-        1,
-    )
-) | dict(
-    enumerate(
-        [
-            "uint16",
-            "float8_e4m3fn",
-            "float8_e5m2",
-            "float8_e4m3fnuz",
-            "float8_e5m2fnuz",
-            "float8_e8m0fnu",
-            "uint32",
-            "uint64",
-        ],
-        28,
-    )
-)
+_DTYPE_NAMES = {
+    1: "uint8", 2: "int8", 3: "int16", 4: "int32", 5: "int64", 6: "float16", 7: "float32",
+    8: "float64", 9: "complex32", 10: "complex64", 11: "complex128", 12: "bool", 13: "bfloat16",
+    28: "uint16", 29: "float8_e4m3fn", 30: "float8_e5m2", 31: "float8_e4m3fnuz",
+    32: "float8_e5m2fnuz", 33: "float8_e8m0fnu", 34: "uint32", 35: "uint64",
+}  # fmt: skip
 # For each kind of argument that is stored as a code, the values by code.
 CODES: dict[str, dict[int, Any]] = {
     "as_scalar_type": {
@@ -126,62 +99,40 @@ def operator_named(target: str) -> Operator:
 
 
 def write_archive(f: Any, members: Mapping[str, Any]) -> None:
-    with _files.writing(f) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(f"archive/{name}"), content)
+    with _files.writing(f) as file:
+        _zip.write(file, members)
 
 
-class Archive:
-    """The members of a zip file, by their names below its top directory."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.zip = zipfile.ZipFile(file)
-        self.members = {m.filename.partition("/")[2]: m for m in self.zip.infolist()}
-        total = sum(member.file_size for member in self.members.values())
-        if total > max(_SMALL, _MAX_RATIO * _files.end_of(file)):
-            raise ValueError(f"its members claim {total} bytes, far more than it holds")
-
-    def read(self, name: str) -> bytes:
-        if name not in self.members:
-            raise ValueError(f"it has no member {name[:200]!r}")
-        return self.zip.read(self.members[name])
+class Archive(_zip.Reader):
+    """The members of a program's file."""
 
     def json(self, name: str) -> Any:
         if name in self.members and self.members[name].file_size > MAX_TEXT:
             raise ValueError(f"{name} is larger than {MAX_TEXT} bytes")
-        return json.loads(self.read(name))
+        return json.loads(self.record(name))
 
     def fill(self, extra_files: dict[str, Any] | None, decode: bool) -> None:
         """Put the caller's extra files into a dictionary."""
         for name in self.members if extra_files is not None else ():
             if name.startswith("extra/"):
-                content = self.read(name)
+                content = self.record(name)
                 extra_files[name.removeprefix("extra/")] = content.decode() if decode else content  # type: ignore[index]
 
 
 @contextlib.contextmanager
+def refusing(what: str) -> Iterator[None]:
+    """Make one clear error of whatever a malformed file makes the block raise."""
+    try:
+        yield
+    except RecursionError:
+        raise RuntimeError(f"this is not {what}, or it is nested too deeply") from None
+    except _MALFORMED as error:
+        is_key = isinstance(error, KeyError)
+        cause = f"missing or unknown: {error}" if is_key else f"{type(error).__name__}: {error}"
+        raise RuntimeError(f"this is not {what}, or it is damaged ({cause[:300]})") from error
+
+
+@contextlib.contextmanager
 def reading(f: Any, what: str) -> Iterator[Archive]:
-    """Open an archive. Whatever a malformed one makes the block raise becomes one clear error."""
-    malformed = (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ArithmeticError,
-        SyntaxError,
-        StopIteration,
-    )
-    with _files.reading(f) as file:
-        try:
-            yield Archive(file)
-        except (
-            *malformed,
-            RecursionError,
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-        ) as error:
-            raise RuntimeError(
-                f"this is not {what}, or it is damaged ({type(error).__name__}: {str(error)[:300]})"
-            ) from None
+    with _files.reading(f) as file, refusing(what):
+        yield Archive(file)

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import io
-import math
 import operator
 import pickle
 from typing import Any
-
-import numpy as np
 
 import rushlight
 from rushlight._core.devices import CPU, META, Device
@@ -18,11 +14,11 @@ from rushlight._core.storage import Storage
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._graphs import sizes
 from rushlight._graphs.graph import Graph, Node
-from rushlight._graphs.samples import Symbol
 from rushlight._graphs.source import by_position
 from rushlight.export import _format
 from rushlight.export._cond import HIGHER_ORDER
-from rushlight.export.dynamic_shapes import Dynamic, TensorInput
+from rushlight.export._formulas import Symbols, add_conditions, example_of, union
+from rushlight.export.dynamic_shapes import TensorInput
 from rushlight.export.exported_program import CallSpec, ExportedProgram
 from rushlight.export.graph_signature import (
     ConstantArgument,
@@ -38,7 +34,7 @@ from rushlight.fx.graph_module import GraphModule
 from rushlight.nn import Parameter
 from rushlight.utils._pytree import treespec_loads
 
-_MAX_NESTING, _MAX_EXPRESSION = 16, 2000
+_MAX_NESTING, _MAX_PATH = 16, 100
 _PLAIN: dict[str, Any] = {
     "as_int": operator.index,
     "as_float": float,
@@ -52,65 +48,13 @@ _INPUT_KINDS = {
 }
 
 
-def _union(value: Any) -> tuple[str, Any]:
-    ((kind, content),) = value.items()
-    return kind, content
-
-
-def _hint(size: Any) -> int:
-    kind, content = _union(size)
-    return operator.index(
-        content if kind == "as_int" else (content["hint"] or {"as_int": 2})["as_int"]
-    )
-
-
 def _spec(meta: Any, device: Device) -> Spec:
-    shape, strides = (list(map(_hint, meta[field])) for field in ("sizes", "strides"))
+    shape, strides = (list(map(example_of, meta[field])) for field in ("sizes", "strides"))
     if len(shape) != len(strides) or min(strides, default=0) < 0 or meta["layout"] != 7:
         raise ValueError(
             f"a tensor has sizes {shape}, strides {strides} and layout {meta['layout']}"
         )
     return Spec(shape, _format.CODES["as_scalar_type"][meta["dtype"]], device, strides)
-
-
-def _linear(tree: Any) -> tuple[str | None, int, int]:
-    """Return `(symbol, scale, offset)` for the syntax of a size that is linear in one symbol."""
-    name = tree.func.id
-    if name in ("Symbol", "Integer"):
-        value = ast.literal_eval(tree.args[0])
-        return (str(value), 1, 0) if name == "Symbol" else (None, 0, operator.index(value))
-    terms = [_linear(arg) for arg in tree.args]
-    constants = [offset for symbol, _, offset in terms if symbol is None]
-    ((symbol, scale, offset),) = [term for term in terms if term[0] is not None]
-    factor, shift = {"Add": (1, sum(constants)), "Mul": (math.prod(constants), 0)}[name]
-    return symbol, scale * factor, offset * factor + shift
-
-
-class _Symbols:
-    def __init__(self, ranges: Any) -> None:
-        self.ranges = ranges
-        self.symbols: dict[str, Symbol] = {}
-
-    def size(self, size: Any) -> int | Dynamic:
-        kind, content = _union(size)
-        if kind == "as_int":
-            return _hint(size)
-        try:
-            if len(content["expr_str"]) > _MAX_EXPRESSION:
-                raise ValueError
-            tree = ast.parse(content["expr_str"], mode="eval").body
-            name, scale, offset = _linear(tree)
-        except (AttributeError, KeyError, ValueError, MemoryError):
-            raise ValueError(f"cannot read the size {content['expr_str'][:200]!r}") from None
-        if name is None:
-            return offset
-        if not (name.isascii() and name.isidentifier()) or scale < 1:
-            raise ValueError(f"cannot read the size {content['expr_str'][:200]!r}")
-        bounds = self.ranges.get(name, {})
-        high = math.inf if bounds.get("max_val") is None else operator.index(bounds["max_val"])
-        example, low = (_hint(size) - offset) // scale, operator.index(bounds.get("min_val") or 0)
-        symbol = Symbol(name, example, low, high, name, may_narrow=True)
-        return Dynamic(self.symbols.setdefault(name, symbol), scale, offset)
 
 
 class _GraphReader:
@@ -121,7 +65,7 @@ class _GraphReader:
         self.nodes: dict[str, Node] = {}
 
     def argument(self, arg: Any) -> Any:
-        kind, content = _union(arg)
+        kind, content = union(arg)
         if kind in _PLAIN:
             return _PLAIN[kind](content)
         if kind in _format.CODES:
@@ -151,7 +95,7 @@ class _GraphReader:
 
     def _name_results(self, node: Node, outputs: list[Any]) -> None:
         for at, output in enumerate(outputs):
-            kind, content = _union(output)
+            kind, content = union(output)
             name = _name_in(output)
             if name is not None or kind == "as_tensors":
                 item = self.graph.create_node(
@@ -206,7 +150,7 @@ class _GraphReader:
 
 
 def _name_in(arg: Any) -> str | None:
-    content = _union(arg)[1]
+    content = union(arg)[1]
     return content.get("name", content.get("as_name")) if isinstance(content, dict) else None
 
 
@@ -219,13 +163,14 @@ def _tensors(archive: _format.Archive, config: str) -> dict[str, Tensor]:
             raise RuntimeError(
                 f"{name} is stored as a pickle, which could run code, and is not loaded"
             )
+        if name.count(".") > _MAX_PATH:
+            raise ValueError(f"modules are nested more than {_MAX_PATH} deep")
         path, meta = entry["path_name"], entry["tensor_meta"]
         if path not in storages:
-            content = np.frombuffer(archive.read(f"{folder}/{path}"), np.uint8).copy()
-            storages[path] = Storage(content, content.size)
+            storages[path] = archive.whole(f"{folder}/{path}")
         spec, storage = _spec(meta, CPU), storages[path]
-        offset = _hint(meta["storage_offset"]) * spec.dtype.itemsize
-        if spec.numel and not 0 <= offset <= storage.nbytes - spec.nbytes:
+        offset = example_of(meta["storage_offset"]) * spec.dtype.itemsize
+        if offset < 0 or (spec.numel and offset > storage.nbytes - spec.nbytes):
             raise ValueError(f"{name} does not fit in the {storage.nbytes} bytes of {path}")
         tensor = wrap(storage.array(spec, offset), spec, storage, offset)
         tensor = Parameter(tensor, bool(meta["requires_grad"])) if entry["is_param"] else tensor
@@ -234,13 +179,13 @@ def _tensors(archive: _format.Archive, config: str) -> dict[str, Tensor]:
 
 
 def _inputs(
-    reader: _GraphReader, specs: Any, symbols: _Symbols
+    reader: _GraphReader, specs: Any, symbols: Symbols
 ) -> tuple[list[InputSpec], list[Any]]:
     found, accepted = [], []
     for node, spec, arg in zip(
         reader.graph.placeholders, specs, reader.data["inputs"], strict=True
     ):
-        kind, content = _union(spec)
+        kind, content = union(spec)
         if kind in _INPUT_KINDS:
             target, persistent = str(content[f"{kind}_name"]), content.get("persistent")
             found.append(
@@ -255,13 +200,13 @@ def _inputs(
             found.append(InputSpec(InputKind.USER_INPUT, ConstantArgument(node.name, accepted[-1])))
         else:
             raise NotImplementedError(
-                f"programs with a {kind} that is {_union(arg)[0]} cannot be loaded"
+                f"programs with a {kind} that is {union(arg)[0]} cannot be loaded"
             )
     return found, accepted
 
 
 def _output(reader: _GraphReader, spec: Any, arg: Any) -> OutputSpec:
-    kind, content = _union(spec)
+    kind, content = union(spec)
     value, target = reader.argument(arg), content.get(kind.replace("mutation", "name"))
     if type(value) is not Node:
         return OutputSpec(OutputKind[kind.upper()], ConstantArgument("", value))
@@ -273,11 +218,19 @@ def _output(reader: _GraphReader, spec: Any, arg: Any) -> OutputSpec:
 
 def _examples(archive: _format.Archive) -> Any:
     """Example inputs are left out if only a full unpickler could read them."""
-    content = archive.read(_format.SAMPLES)
+    content = archive.record(_format.SAMPLES)
     try:
         return rushlight.load(io.BytesIO(content), "cpu", weights_only=True) if content else None
     except pickle.UnpicklingError:
         return None
+
+
+def _arguments(program: ExportedProgram, call: Any) -> dict[str, Any]:
+    """Return the placeholders of the user's inputs, nested and named as `forward` has them."""
+    pairs = zip(program.graph.placeholders, program.graph_signature.input_specs)
+    leaves = [node for node, spec in pairs if spec.kind is InputKind.USER_INPUT]
+    args, kwargs = program.call_spec.in_spec.unflatten(leaves)
+    return {"flat_args": leaves, **dict(zip(call["forward_arg_names"] or (), args)), **kwargs}
 
 
 def load(
@@ -285,10 +238,12 @@ def load(
 ) -> ExportedProgram:
     """Read a `.pt2` file of rushlight's or PyTorch's. `extra_files` is filled with its extras."""
     with _format.reading(f, "a .pt2 archive") as archive:
-        if archive.read("archive_format") != b"pt2":
+        if archive.record("archive_format") != b"pt2":
             raise ValueError("its format is not pt2")
+        if "byteorder" in archive.members and archive.record("byteorder") != b"little":
+            raise ValueError("its byte order is not little")
         model = archive.json(_format.MODEL)
-        version = archive.read("archive_version").decode(), model["schema_version"]["major"]
+        version = archive.record("archive_version").decode(), model["schema_version"]["major"]
         if version != ("0", _format.SCHEMA_VERSION["major"]):
             raise RuntimeError(
                 f"the file has archive and schema versions {version}, and only version 0 with "
@@ -300,10 +255,10 @@ def load(
         module = model["graph_module"]
         specs, reader = module["signature"], _GraphReader(module["graph"])
         graph = reader.read(
-            [_union(spec)[1].get("name", "constant") for spec in specs["input_specs"]]
+            [union(spec)[1].get("name", "constant") for spec in specs["input_specs"]]
         )
         inputs, accepted = _inputs(
-            reader, specs["input_specs"], _Symbols(model["range_constraints"])
+            reader, specs["input_specs"], Symbols(model["range_constraints"])
         )
         outputs = zip(specs["output_specs"], module["graph"]["outputs"], strict=True)
         call = module["module_call_graph"][0]["signature"]
@@ -318,6 +273,8 @@ def load(
             "ATEN" if "ATEN" in model["verifiers"] else "TRAINING",
         )
         program.validate()
+        if model.get("guards_code"):
+            add_conditions(graph, model["guards_code"], _arguments(program, call))
         program.module()  # A name that is missing or cannot be an attribute fails now, not later.
         archive.fill(extra_files, decode=True)
         return program

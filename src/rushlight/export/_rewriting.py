@@ -170,9 +170,7 @@ class Functionaliser(ExportTracer):
         tensor = args[0]
         pure = registry.packet("aten", op.name[:-1])
         view = pure.get(op.overload) or pure.get("int")
-        if view is None or any(
-            node.op == "placeholder" for node in [self.place_of(tensor).memory.value._source]
-        ):
+        if view is None or self.place_of(tensor).memory.value._source.op == "placeholder":
             raise NotImplementedError(f"{op} has no functional form for this tensor")
         changed = self.call(view, args)
         tensor._place = self.place_of(changed)

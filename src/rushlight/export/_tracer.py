@@ -16,17 +16,18 @@ from rushlight._core.spec import Spec
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph, Node, leaves_of
 from rushlight._graphs.samples import ConstraintViolationError, Formula, Samples
 from rushlight._graphs.sizes import Symbolic
-from rushlight._graphs.source import by_position, function_of
 from rushlight._graphs.traced import Traced
 from rushlight._graphs.tracer import Tracer, sample_of
-from rushlight.export import _expansion
+from rushlight.export import _certainty, _expansion
+from rushlight.export._constants import constant_value
 from rushlight.export.dynamic_shapes import TensorInput
 
 _RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")  # Their shape rule walks the sequence.
 _LARGEST_MADE_UP = 1 << 20
+_SPLITS = ("split", "split_copy", "unsafe_split", "chunk", "unsafe_chunk", "unbind", "unbind_copy")
 
 
 class GuardOnDataDependentSymNode(RuntimeError):
@@ -58,6 +59,14 @@ def _blank(value: Any) -> Any:
     return wrap(None, spec.replace(device=META)) if type(spec) is Spec else value
 
 
+def _fits(op: Operator, size: Any, args: Sequence[Any], parts: Sequence[Traced]) -> Any:
+    """Return the condition under which a split of this size gives no more parts than it did."""
+    if op.name.startswith("unbind"):
+        return size == len(parts)
+    step = (size + args[1] - 1) // args[1] if op.name.endswith("chunk") else args[1]
+    return size <= step * len(parts)
+
+
 class ExportTracer(Tracer):
     name = "export"
     has_values = False
@@ -70,7 +79,8 @@ class ExportTracer(Tracer):
         self.guards: set[Any] = set()
         # For each open branch of `cond`: its graph, and the placeholders for outer nodes.
         self.branches: list[tuple[Graph, dict[Node, Node]]] = []
-        self.made_up = 0  # How many results have had their size made up.
+        # How many results have had their size made up, and how many of those a node has had.
+        self.made_up = self.judged = 0
 
     def input(self, name: str, wanted: Any) -> Any:
         """Add a placeholder for a `TensorInput` or a fixed value, and return its stand-in."""
@@ -92,7 +102,21 @@ class ExportTracer(Tracer):
         self.constants[traced._source] = tensor
         return traced
 
+    def wrap(self, node: Node, results: list[Any]) -> Any:
+        self._judge(node, results)
+        return super().wrap(node, results)
+
+    def _judge(self, node: Node, results: list[Any]) -> None:
+        if self.samples.count > 1 and "unsure" not in node.meta:
+            _certainty.judge(node, results, self.samples)
+            node.meta["unsure"] |= self.made_up > self.judged
+            self.judged = self.made_up
+            if squeezed := [n for x in node.all_input_nodes for n in x.meta.get("squeezed", ())]:
+                node.meta["squeezed"] = list({id(size): size for size in squeezed}.values())
+
     def note(self, node: Node, value: Any) -> None:
+        if type(value) is Traced:
+            self._judge(node, value._samples)
         node.meta["val"] = Traced.of(self, node, value._samples) if type(value) is Traced else value
 
     # Calls.
@@ -102,6 +126,19 @@ class ExportTracer(Tracer):
             with contextlib.suppress(_expansion.Opaque):
                 return _expansion.expand(self, op, args)
         return self.record(op, args)
+
+    def record(self, op: Operator, args: Sequence[Any]) -> Any:
+        is_squeeze = op.name.startswith("squeeze") and self.samples.count > 1
+        dims = (leaves_of(args[1:]) or range(args[0]._spec.ndim)) if is_squeeze else ()
+        squeezed = [args[0].size(dim) for dim in dims if args[0]._spec.ndim]
+        result = super().record(op, args)
+        if squeezed := [size for size in squeezed if isinstance(size, Symbolic)]:
+            meta = result._source.meta
+            meta["squeezed"] = [*meta.get("squeezed", ()), *squeezed]
+        elif op.name in _SPLITS and isinstance(size := args[0].size(args[-1]), Symbolic):
+            # The graph takes as many parts as there were here, and no row may be left out.
+            self.assume(_fits(op, size, args, result))
+        return result
 
     def run(self, op: Operator, args: Sequence[Any]) -> list[Any]:
         kinds = [argument.type.base for argument in op.code.arguments]
@@ -163,7 +200,6 @@ class ExportTracer(Tracer):
     def _expect_made_up_sizes(self) -> None:
         if self.samples.count == 1:
             raise NeedsSamples
-        self.samples.has_made_up_sizes = True
         self.made_up += 1
 
     def apply_function(self, cls: Any, args: tuple[Any, ...]) -> Any:
@@ -173,15 +209,27 @@ class ExportTracer(Tracer):
 
     # What Python may learn.
 
+    def is_unsure(self, tensor: Traced) -> bool:
+        """Whether the graph has to read even those sizes of a tensor that no sample changes."""
+        return self.is_active and self.samples.count > 1 and _certainty.is_unsure(tensor._source)
+
+    def rank(self, tensor: Traced) -> int:
+        # `squeeze` removes a dynamic size when that is 1, which no sample shows.
+        for size in tensor._source.meta.get("squeezed", ()) if self.is_active else ():
+            self.assume(size == 1 if size.values[0] == 1 else size != 1)
+        return tensor._spec.ndim
+
     def size(self, tensor: Traced, dim: int, what: str = "size") -> Any:
         specs = [sample._spec for sample in tensor._samples]
         values = [(spec.shape if what == "size" else spec.strides)[dim] for spec in specs]
-        if not self.samples.varies(values):
+        if not self.samples.varies(values) and not self.is_unsure(tensor):
             return values[0]
         known = vars(tensor).setdefault("_measured", {})
         key = tensor._source, dim, what
         if key not in known:
-            known[key] = self.measure(tensor, dim, what, values)
+            known[key] = number = self.measure(tensor, dim, what, values)
+            if not self.is_unsure(tensor):  # Then its samples tell it from every other size.
+                number.identity = self.identities.setdefault(tuple(values), number.identity)
         return known[key]
 
     def item(self, tensor: Traced) -> Any:
@@ -189,7 +237,7 @@ class ExportTracer(Tracer):
             raise RuntimeError(
                 f"a Tensor of shape {list(tensor.shape)} cannot be converted to Scalar"
             )
-        if (value := self._constant_value(tensor)) is not None:
+        if (value := constant_value(self, tensor)) is not None:
             return value.item()
         self._expect_made_up_sizes()
         kind = bool if tensor.dtype is dtypes.bool else float if tensor.dtype.is_inexact else int
@@ -197,36 +245,9 @@ class ExportTracer(Tracer):
         return self.wrap(self.emit(registry.find("item").public, (tensor,)), values)
 
     def values_of(self, tensor: Traced, what: str) -> Tensor:
-        if (value := self._constant_value(tensor)) is None:
+        if (value := constant_value(self, tensor)) is None:
             raise _data_dependent(what)
         return value
-
-    def _constant_value(self, tensor: Traced) -> Tensor | None:
-        """Compute a tensor that depends on no input or state, if it is one."""
-        needed, pending = set(), [tensor._source]
-        while pending:
-            if (node := pending.pop()) not in needed:
-                needed.add(node)
-                pending += node.all_input_nodes
-        for node in needed:
-            op = node.operator
-            if node.op == "placeholder" and node not in self.constants:
-                return None
-            if op and Tag.nondeterministic_seeded in op.tags or _may_be_written(node, needed):
-                return None
-        graph = Graph()
-        with local.plain():
-            values: dict[Node, Any] = {
-                node: x.detach().clone() for node, x in self.constants.items() if node in needed
-            }
-        for node in self.root.nodes:
-            if node in needed and node not in values:
-                values[node] = graph.node_copy(node, values.__getitem__)
-        if tensor._source not in values:
-            return None
-        graph.output(values[tensor._source])
-        with local.plain(grad_enabled=False):
-            return function_of(graph)(None)
 
     def decide(self, test: Any) -> bool:
         if not isinstance(test, Symbolic):
@@ -247,12 +268,16 @@ class ExportTracer(Tracer):
                     f"Narrow the range, use Dim.AUTO, or branch with torch.cond."
                 )
         self.samples.drop(others, "it branches on that size")
-        if test.origin is None or (self.graph, test.origin) not in self.guards:
-            self.guards.add((self.graph, test.origin))
+        self.assume(test, outcome)
+        return outcome
+
+    def assume(self, test: Any, outcome: bool = True) -> None:
+        """Have the graph check a condition on sizes on each run."""
+        if isinstance(test, Symbolic) and (key := (self.graph, test.identity)) not in self.guards:
+            self.guards.add(key)
             message = "Runtime assertion failed: these sizes take a branch that was not exported"
             holds = test if outcome else sizes.sym_not(test)
             self.emit(registry.find("_assert_scalar").public, (holds, message))
-        return outcome
 
     def specialise(self, number: Symbolic) -> Any:
         if number.from_data:
@@ -300,20 +325,3 @@ class ExportTracer(Tracer):
                 lifted[node].meta = dict(node.meta)
             node = lifted[node]
         return node
-
-
-def _may_be_written(node: Node, apart_from: set[Node]) -> bool:
-    """Whether a node outside `apart_from` writes to this value, directly or through a view."""
-    for user in node.users:
-        op = user.operator
-        if user in apart_from or not (op or user.target is operator.getitem):
-            continue
-        if op and op.written:
-            args = by_position(op, user.args, user.kwargs)
-            if any(args[at] is node for at in op.written):
-                return True
-        elif (not op or op.schema.has_alias_annotations or op.must_be_expanded) and _may_be_written(
-            user, apart_from
-        ):
-            return True
-    return False

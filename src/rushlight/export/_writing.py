@@ -267,7 +267,7 @@ def _tensors(config: str, stem: str, tensors: dict[str, Tensor], parameters: Any
         stored._settle("export.save")
         storage, spec = stored._shared_storage(), stored._spec
         path = paths.setdefault(storage, f"{stem}_{len(paths)}")
-        members[f"{folder}/{path}"] = storage.bytes().data
+        members[f"{folder}/{path}"] = storage.bytes()[: storage.nbytes].data
         shape, strides = ([{"as_int": n} for n in each] for each in (spec.shape, spec.strides))
         meta = _tensor_meta(spec, shape, strides, stored.storage_offset(), tensor.requires_grad)
         entries[name] = {

@@ -15,20 +15,9 @@ from rushlight._graphs.graph import Graph, Node, leaves_of, map_aggregate
 
 # The names in `operator` that also have a reflected form.
 BINARY_OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and_",
-    "or_",
-    "xor",
-    "lshift",
-    "rshift",
-]
+    "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and_", "or_", "xor",
+    "lshift", "rshift",
+]  # fmt: skip
 _OTHERS = ["eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "invert", "abs", "getitem", "setitem"]
 
 

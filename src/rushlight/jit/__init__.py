@@ -18,6 +18,7 @@ from rushlight.jit._markers import (
 )
 from rushlight.jit._markers import is_instance as isinstance
 from rushlight.jit._prims import Error
+from rushlight.jit._reading import load
 from rushlight.jit._script import (
     ScriptFunction,
     ScriptModule,
@@ -26,8 +27,9 @@ from rushlight.jit._script import (
     script,
     script_if_tracing,
 )
-from rushlight.jit._serialization import load, save
 from rushlight.jit._trace import TracerWarning, trace, trace_module
+from rushlight.jit._unit import CompilationUnit
+from rushlight.jit._writing import save
 
 RecursiveScriptModule = TracedModule = ScriptModule
 _script_if_tracing = script_if_tracing
@@ -37,4 +39,5 @@ __all__ = [
     "freeze", "ignore", "is_scripting", "is_tracing", "isinstance", "load",
     "optimize_for_inference", "save", "script", "script_if_tracing", "trace", "trace_module",
     "unused", "Attribute", "Future", "annotations", "fork", "interface", "wait",
+    "CompilationUnit",
 ]  # fmt: skip

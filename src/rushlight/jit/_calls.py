@@ -19,7 +19,7 @@ from rushlight._graphs.graph import Node
 from rushlight._graphs.source import scriptable
 from rushlight.fx.graph_module import GraphModule, is_library
 from rushlight.jit import _markers, _operators, _prims
-from rushlight.jit._expressions import Expressions, Method, ModuleValue, is_constant, is_data
+from rushlight.jit._parts import Parts
 from rushlight.jit._types import (
     ANY,
     BOOL,
@@ -35,6 +35,7 @@ from rushlight.jit._types import (
     optional,
     type_of,
 )
+from rushlight.jit._values import Method, ModuleValue, is_constant, is_data
 from rushlight.nn import Module, Sequential
 
 _BUILTIN_TYPES = {
@@ -69,7 +70,7 @@ def has_hooks(module: Module) -> bool:
     )
 
 
-class Calls(Expressions):
+class Calls(Parts):
     def inline(self, at: Any, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         raise NotImplementedError
 
@@ -147,13 +148,9 @@ class Calls(Expressions):
             return self._is_instance(at, *args)
         if function in (hasattr, getattr) and type(args[0]) is ModuleValue and type(args[1]) is str:
             found = hasattr(args[0].module, args[1])
-            return (
-                found
-                if function is hasattr
-                else self.member(args[0], args[1])
-                if found
-                else args[2]
-            )
+            if function is hasattr:
+                return found
+            return self.member(args[0], args[1]) if found or len(args) < 3 else args[2]
         if function in (len, enumerate, zip, reversed, list, tuple) and args:
             parts = [self.static_items(x) for x in (args if function is zip else args[:1])]
             if None not in parts and is_constant(args[len(parts) :]):
@@ -165,6 +162,7 @@ class Calls(Expressions):
             program = function.program
             bound = program.signature.bind(*args, **kwargs)
             bound.apply_defaults()
+            self.budget.spend(sum(1 for _ in program.graph.walk()))
             node = self.emit(program.result, control.CLOSURE, *bound.arguments.values())
             node.blocks = [program.graph.copy(parent=self.graph)]
             return node
@@ -261,7 +259,8 @@ class Calls(Expressions):
             raise self.error(
                 at, f"the Python function or class {name or function!r} is not supported in script"
             )
-        if function in _prims.PURE and is_constant((args, kwargs)):
+        is_static = function in _prims.PURE and is_constant((args, kwargs))
+        if is_static and _prims.is_cheap(function, args):
             return function(*args, **kwargs)
         kinds = [_operators.result_type(op) for op in candidates]
         kind = (

@@ -1,35 +1,24 @@
-"""Compiles expressions.
-
-A value is a node, or else *static*: a constant, function or module that is known now. Static values
-are computed with at once, so branches on them vanish and loops over them unroll.
-"""
+"""Compiles expressions: names, containers, operators and conditions."""
 
 from __future__ import annotations
 
 import ast
 import contextlib
-import dataclasses
-import enum
 import operator
-import typing
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from rushlight._core import registry
-from rushlight._core.devices import Device, Layout, MemoryFormat
-from rushlight._core.dtypes import DType
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control
-from rushlight._graphs.graph import Graph, Node, leaves_of
-from rushlight.fx.graph_module import is_library
+from rushlight._graphs.graph import Graph, Node
 from rushlight.jit import _operators, _prims
-from rushlight.jit._source import Source
+from rushlight.jit._source import FrontendError, Source
 from rushlight.jit._types import (
     ANY,
     BOOL,
-    DEVICE,
     FLOAT,
     INT,
     NONE,
@@ -38,14 +27,12 @@ from rushlight.jit._types import (
     STR,
     TENSOR,
     Type,
-    list_of,
-    optional,
     type_of,
     unify,
 )
-from rushlight.nn import Module
+from rushlight.jit._values import Budget, Left, ModuleValue, Unusable, is_constant, is_data
 
-_BINARY = {
+BINARY = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
     ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and_", ast.BitOr: "or_",
     ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift", ast.Eq: "eq", ast.NotEq: "ne",
@@ -58,65 +45,14 @@ _ON_TENSORS = {
     "or_": "bitwise_or", "xor": "bitwise_xor", "lshift": "bitwise_left_shift",
     "rshift": "bitwise_right_shift", "invert": "bitwise_not", "pos": "positive",
 }  # fmt: skip
-_ATTRIBUTE_TYPES = {
-    "shape": list_of(INT),
-    "ndim": INT,
-    "device": DEVICE,
-    "dtype": ANY,
-    "layout": ANY,
-    "requires_grad": BOOL,
-    "grad": optional(TENSOR),
-}
-_DATA = (
-    Node,
-    Tensor,
-    int,
-    float,
-    complex,
-    str,
-    type(None),
-    type(...),
-    Device,
-    DType,
-    Layout,
-    MemoryFormat,
-    enum.Enum,
-)
-
-
-@dataclasses.dataclass(eq=False)
-class ModuleValue:
-    """A module as it was when it was scripted, and the node that gives its scripted twin."""
-
-    module: Any
-    node: Node
-
-
-@dataclasses.dataclass
-class Method:
-    receiver: Any
-    name: str
-
-
-@dataclasses.dataclass
-class Unusable:
-    """What a variable holds if using it is an error."""
-
-    reason: str
-
-
-def is_data(value: Any) -> bool:
-    return all(isinstance(leaf, _DATA) for leaf in leaves_of(value))
-
-
-def is_constant(value: Any) -> bool:
-    return not any(isinstance(leaf, (Node, Tensor, ModuleValue)) for leaf in leaves_of(value))
+MAX_BLOCK_NESTING = 80
 
 
 class Expressions:
     source: Source
     graph: Graph
     variables: dict[str, Any]
+    budget: Budget
 
     def error(self, at: Any, message: str) -> Exception:
         return self.source.error(at, message)
@@ -127,6 +63,8 @@ class Expressions:
     @contextlib.contextmanager
     def block(self) -> Iterator[Graph]:
         """Compile into a new block, with variables of its own."""
+        if self.graph.depth >= MAX_BLOCK_NESTING:
+            raise ValueError(f"branches and loops are nested over {MAX_BLOCK_NESTING} deep")
         before = self.graph, self.variables
         self.graph, self.variables = Graph(parent=self.graph), dict(self.variables)
         try:
@@ -152,7 +90,15 @@ class Expressions:
         visit = getattr(self, f"on_{type(tree).__name__}", None)
         if visit is None:
             raise self.error(tree, f"{type(tree).__name__} is not supported in script")
-        return visit(tree)
+        try:
+            self.budget.spend(1)
+            self.budget.spend_on(value := visit(tree))
+            return value
+        except (Left, FrontendError, RecursionError):
+            raise
+        except Exception as error:  # Static values are computed with, which can fail in any way.
+            cause = f"{type(error).__name__}: {error!s:.300}"
+            raise self.error(tree, f"script cannot compile this ({cause})") from error
 
     def data(self, tree: Any) -> Any:
         if not is_data(value := self.evaluate(tree)):
@@ -240,7 +186,10 @@ class Expressions:
         function = getattr(operator, f"i{name.strip('_')}" if in_place else name)
         if not is_data(operands):
             raise self.error(at, "this operator cannot be used on a Python value in script")
-        if is_constant(operands) or (name == "add" and all(type(x) is tuple for x in operands)):
+        is_join = name == "add" and all(type(x) is tuple for x in operands)
+        if is_join or (
+            is_constant(operands) and _prims.is_cheap(getattr(operator, name), operands)
+        ):
             with contextlib.suppress(ArithmeticError, TypeError):
                 return getattr(operator, name)(*operands)
         kinds = [type_of(operand).present for operand in operands]
@@ -269,7 +218,7 @@ class Expressions:
 
     def on_BinOp(self, tree: Any) -> Any:
         return self.apply(
-            tree, _BINARY[type(tree.op)], self.evaluate(tree.left), self.evaluate(tree.right)
+            tree, BINARY[type(tree.op)], self.evaluate(tree.left), self.evaluate(tree.right)
         )
 
     def on_UnaryOp(self, tree: Any) -> Any:
@@ -323,8 +272,8 @@ class Expressions:
         )
 
     def _compare(self, at: Any, kind: type, left: Any, right: Any) -> Any:
-        if kind in _BINARY:
-            return self.apply(at, _BINARY[kind], left, right)
+        if kind in BINARY:
+            return self.apply(at, BINARY[kind], left, right)
         if kind in (ast.In, ast.NotIn):
             right = self.static_items(right) if type(right) is ModuleValue else right
             result = (
@@ -340,88 +289,5 @@ class Expressions:
             result = self.emit(BOOL, operator.is_, left, right)
         return self.negated(result) if kind in (ast.NotIn, ast.IsNot) else result
 
-    # Parts of values.
-
     def member(self, owner: ModuleValue, name: str) -> Any:
-        """Return a module's attribute. It is read on each run, unless it is declared constant."""
-        module = owner.module
-        if name not in vars(module) and callable(getattr(type(module), name, None)):
-            return Method(owner, name)
-        if name in vars(module).get("_methods", ()):
-            return Method(owner, name)
-        value = getattr(module, name)
-        if isinstance(value, Module):
-            return ModuleValue(value, self.emit(ANY, _prims.get_attr, owner.node, name))
-        hint = _hints(type(module)).get(name)
-        is_final = name in getattr(module, "__constants__", ()) or typing.Final in (
-            hint,
-            typing.get_origin(hint),
-        )
-        is_own = name in vars(module) or isinstance(value, Tensor)
-        if is_final or not is_own or not is_data(value) or (value is None and hint is None):
-            return value
-        declared = ANY if hint is None else _operators.hinted(hint, type(module).forward)
-        return self.emit(
-            type_of(value) if declared == ANY and value is not None else declared,
-            _prims.get_attr,
-            owner.node,
-            name,
-        )
-
-    def on_Attribute(self, tree: Any) -> Any:
-        value, name = self.evaluate(tree.value), tree.attr
-        try:
-            if type(value) is ModuleValue:
-                return self.module_attribute(tree, value, name)
-            if type(value) is not Node and not isinstance(value, (Tensor, list, str, dict)):
-                return getattr(value, name)
-        except AttributeError as error:
-            raise self.error(tree, str(error)) from None
-        kind = type_of(value).present
-        if name in kind.fields:
-            return self.emit(
-                kind.items[kind.fields.index(name)],
-                operator.getitem,
-                value,
-                kind.fields.index(name),
-            )
-        if kind == TENSOR and (name in _prims.TENSOR_ATTRIBUTES or name == "shape"):
-            result = _ATTRIBUTE_TYPES.get(name, BOOL if name.startswith("is_") else TENSOR)
-            return self.emit(result, _prims.attribute, value, name)
-        if kind not in (ANY, DEVICE):
-            raise self.error(tree, f"'{kind}' object has no attribute '{name}'")
-        return self.emit(_ATTRIBUTE_TYPES.get(name, ANY), _prims.attribute, value, name)
-
-    def module_attribute(self, at: Any, owner: ModuleValue, name: str) -> Any:
         raise NotImplementedError
-
-    def on_Subscript(self, tree: Any) -> Any:
-        return self.item(tree, self.evaluate(tree.value), self.evaluate(tree.slice))
-
-    def item(self, at: Any, value: Any, index: Any) -> Any:
-        kind = type_of(value).present
-        is_static = type(value) is not Node and not isinstance(value, Tensor)
-        if is_constant(index) and (is_static or kind.name == "Tuple"):
-            try:
-                if type(value) is ModuleValue and type(index) is str:
-                    return self.member(value, index)
-                if type(value) is ModuleValue or not is_static:
-                    value = tuple(self.static_items(value) or ())
-                return value[index]
-            except (LookupError, TypeError, AttributeError) as error:
-                raise self.error(at, f"cannot take this item: {error}") from None
-        if not is_data((value, index)):
-            raise self.error(at, "only a constant can index a container of modules")
-        if kind.name == "Dict":
-            kind = kind.items[1]
-        elif type(index) is not slice or kind.name == "Tuple":
-            kind = kind.element
-        return self.emit(kind, operator.getitem, value, index)
-
-
-def _hints(cls: type) -> dict[str, Any]:
-    """Return the annotations of a module's class and bases, apart from the library's."""
-    own = [base for base in reversed(cls.__mro__) if not is_library(base)]
-    return {
-        name: hint for base in own for name, hint in vars(base).get("__annotations__", {}).items()
-    }

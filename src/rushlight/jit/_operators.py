@@ -15,6 +15,7 @@ from rushlight._core.overrides import as_call
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import wrap
 from rushlight._graphs.graph import Graph, Node, map_arg, nodes_in
+from rushlight.jit._source import parse_type
 from rushlight.jit._types import ANY, NONE, Type, from_annotation, from_schema, type_of
 
 _EXAMPLES = {
@@ -82,9 +83,9 @@ def result_type(op: Operator) -> Type:
 def hinted(hint: Any, function: Any) -> Type:
     """Return the type of an annotation that was written near `function`, or else `Any`."""
     try:
-        return from_annotation(
-            eval(hint, inspect.unwrap(function).__globals__) if type(hint) is str else hint
-        )
+        if type(hint) is str:
+            return parse_type(hint, inspect.unwrap(function).__globals__)
+        return from_annotation(hint)
     except (NameError, AttributeError, TypeError):
         return ANY
 

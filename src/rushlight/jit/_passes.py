@@ -66,15 +66,15 @@ def has_effects(node: Node) -> bool:
     return node.target not in _prims.PURE
 
 
-def may_escape(node: Node) -> bool:
-    """Whether a value, or an alias of it, may be written to or outlive the graph."""
-    for user in node.users:
+def escaping(graph: Graph) -> set[Node]:
+    """Return the values that may be written or outlive the graph, if only through an alias."""
+    found: set[Node] = set()
+    for user in reversed(list(graph.walk())):
         op = user.operator
-        if has_effects(user) or (op is None and user.target is not operator.getitem):
-            return True
-        if (op is None or op.schema.has_alias_annotations) and may_escape(user):
-            return True
-    return False
+        is_opaque = has_effects(user) or (op is None and user.target is not operator.getitem)
+        if is_opaque or (user in found and (op is None or op.schema.has_alias_annotations)):
+            found.update(user.all_input_nodes)
+    return found
 
 
 # Rewrites.
@@ -89,12 +89,13 @@ def eliminate_dead_code(graph: Graph) -> None:
 @changes("nodes")
 def eliminate_common_subexpressions(graph: Graph) -> None:
     """Merge equal calls that no effect separates and whose results nobody can tell apart."""
+    escapes = escaping(graph)
     for block in (graph, *(block for node in graph.walk() for block in node.blocks)):
         seen: dict[Any, Node] = {}
         for node in block.find_nodes(op="call_function"):
             if has_effects(node):
                 seen.clear()
-            elif node.operator is not None and not may_escape(node):
+            elif node.operator is not None and node not in escapes:
                 shown = map_aggregate(
                     operands(node), lambda x: id(x) if isinstance(x, (Node, Tensor)) else (x,)
                 )
@@ -112,16 +113,16 @@ def propagate_constants(graph: Graph) -> None:
         if node.target is control.IF and type(node.args[0]) is bool:
             _take_branch(node, node.blocks[not node.args[0]])
         elif node.op == "call_function" and node.target in _prims.PURE:
-            if not any(isinstance(x, (Node, Tensor)) for x in leaves_of((node.args, node.kwargs))):
-                with contextlib.suppress(*errors.NAMED, ArithmeticError, LookupError):
-                    if type(value := node.target(*node.args, **node.kwargs)) in (
-                        bool,
-                        int,
-                        float,
-                        str,
-                    ):
-                        node.replace_all_uses_with(value)
-                        node.graph.erase_node(node)
+            _fold(node)
+
+
+def _fold(node: Node) -> None:
+    if not any(isinstance(x, (Node, Tensor)) for x in leaves_of((node.args, node.kwargs))):
+        with contextlib.suppress(*errors.NAMED, ArithmeticError, LookupError):
+            if _prims.is_cheap(node.target, node.args):
+                if type(value := node.target(*node.args, **node.kwargs)) in (bool, int, float, str):
+                    node.replace_all_uses_with(value)
+                    node.graph.erase_node(node)
 
 
 def _take_branch(node: Node, block: Graph) -> None:
@@ -155,8 +156,9 @@ def create_autodiff_subgraphs(graph: Graph, threshold: int = 2) -> None:
 
 
 def _group(graph: Graph, run: list[Node]) -> None:
-    inputs = list(dict.fromkeys(x for node in run for x in node.all_input_nodes if x not in run))
-    outputs = [node for node in run if any(user not in run for user in node.users)]
+    own = set(run)
+    inputs = list(dict.fromkeys(x for node in run for x in node.all_input_nodes if x not in own))
+    outputs = [node for node in run if not own.issuperset(node.users)]
     inner = Graph(parent=graph)
     values = {node: inner.placeholder(node.name, node.type) for node in inputs}
     for node in run:

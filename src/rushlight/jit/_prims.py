@@ -18,115 +18,35 @@ import rushlight
 from rushlight._core import registry
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control, sizes
+from rushlight._graphs.graph import leaves_of
 from rushlight.fx.graph_module import is_library
 from rushlight.fx.proxy import BINARY_OPERATORS
 from rushlight.nn import Module
+from rushlight.nn.modules._members import KINDS
 
 TENSOR_ATTRIBUTES = [
-    "T",
-    "mT",
-    "H",
-    "mH",
-    "data",
-    "device",
-    "dtype",
-    "grad",
-    "imag",
-    "is_cpu",
-    "is_cuda",
-    "is_leaf",
-    "is_meta",
-    "is_mkldnn",
-    "is_nested",
-    "is_quantized",
-    "is_sparse",
-    "layout",
-    "ndim",
-    "real",
+    "T", "mT", "H", "mH", "data", "device", "dtype", "grad", "imag", "is_cpu", "is_cuda", "is_leaf",
+    "is_meta", "is_mkldnn", "is_nested", "is_quantized", "is_sparse", "layout", "ndim", "real",
     "requires_grad",
-]
+]  # fmt: skip
 _TENSOR_METHODS = [
-    "bfloat16",
-    "bool",
-    "byte",
-    "char",
-    "contiguous",
-    "cpu",
-    "cuda",
-    "detach_",
-    "dim",
-    "double",
-    "element_size",
-    "float",
-    "half",
-    "int",
-    "is_complex",
-    "is_contiguous",
-    "is_floating_point",
-    "item",
-    "long",
-    "ndimension",
-    "nelement",
-    "new_tensor",
-    "norm",
-    "numel",
-    "requires_grad_",
-    "retain_grad",
-    "short",
-    "size",
-    "split",
-    "storage_offset",
-    "stride",
-    "to",
-    "tolist",
-    "type",
-    "unique",
-    "unique_consecutive",
-    "where",
-]
+    "bfloat16", "bool", "byte", "char", "contiguous", "cpu", "cuda", "detach_", "dim", "double",
+    "element_size", "float", "half", "int", "is_complex", "is_contiguous", "is_floating_point",
+    "item", "long", "ndimension", "nelement", "new_tensor", "norm", "numel", "requires_grad_",
+    "retain_grad", "short", "size", "split", "storage_offset", "stride", "to", "tolist", "type",
+    "unique", "unique_consecutive", "where",
+]  # fmt: skip
 _FUNCTIONS = [
-    "Size",
-    "as_tensor",
-    "broadcast_shapes",
-    "device",
-    "einsum",
-    "finfo",
-    "get_default_dtype",
-    "iinfo",
-    "is_complex",
-    "is_floating_point",
-    "is_grad_enabled",
-    "is_tensor",
-    "manual_seed",
-    "no_grad",
-    "enable_grad",
-    "norm",
-    "numel",
-    "result_type",
-    "set_grad_enabled",
-    "tensor",
-    "tensordot",
-    "unique",
-    "unique_consecutive",
-]
+    "Size", "as_tensor", "broadcast_shapes", "device", "einsum", "finfo", "get_default_dtype",
+    "iinfo", "is_complex", "is_floating_point", "is_grad_enabled", "is_tensor", "manual_seed",
+    "no_grad", "enable_grad", "norm", "numel", "result_type", "set_grad_enabled", "tensor",
+    "tensordot", "unique", "unique_consecutive",
+]  # fmt: skip
 _NAMESPACES = ("nn.functional", "linalg", "fft", "special")
 _OPERATORS = [
-    *BINARY_OPERATORS,
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "neg",
-    "pos",
-    "invert",
-    "not_",
-    "is_",
-    "is_not",
-    "contains",
-    "getitem",
-]
+    *BINARY_OPERATORS, "eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "invert", "not_", "is_",
+    "is_not", "contains", "getitem",
+]  # fmt: skip
 _WRITING_OPERATORS = (
     "iadd isub imul itruediv ifloordiv imod ipow iand ior ixor ilshift irshift setitem delitem"
 )
@@ -151,13 +71,24 @@ BY_NAME: dict[str, Any] = {
 }
 # The targets that have no effect, and give an equal result for equal arguments.
 PURE = {*(getattr(operator, name) for name in _OPERATORS), *sizes.FUNCTIONS.values()}
-PURE |= {each for name, each in BY_NAME.items() if name.startswith("math::")} | {
-    abs,
-    len,
-    int,
-    float,
-    bool,
-}
+PURE |= {each for name, each in BY_NAME.items() if name.startswith("math::")}
+PURE |= {abs, len, int, float, bool}
+# The functions whose results grow faster than the lengths of their arguments.
+_GROWING = (operator.pow, operator.lshift, math.factorial, math.comb, math.perm)
+_SMALL = 4096
+
+
+def is_cheap(function: Any, args: Any) -> bool:
+    """Whether a pure call on constants is sure to be quick, so that compiling may make it."""
+    lengths = [len(x) for x in args if isinstance(x, (str, tuple, list))]
+    integers = [abs(x) for x in leaves_of(args) if isinstance(x, int)]
+    if function is operator.mod and isinstance(args[0], str):
+        return False  # A format can ask for any width.
+    if function in _GROWING or (function is operator.mul and lengths):
+        if max([1, *lengths]) * max(integers, default=0) > _SMALL:
+            return False
+    is_sum = function is operator.add and all(isinstance(x, str) for x in args)
+    return max(integers, default=0).bit_length() + is_sum * sum(lengths) <= _SMALL
 
 
 class Error(Exception):
@@ -183,8 +114,12 @@ def construct(value: Any) -> Any:
 def get_attr(module: Any, name: str) -> Any:
     """Return a module's data. A method must not become a value, which `sorted` could call."""
     if isinstance(module, Module) and name not in _INTERNAL:
-        if (found := module.__dict__.get(name, module)) is not module:
-            return found
+        attributes = module.__dict__
+        if name in attributes:
+            return attributes[name]
+        for kind in KINDS:
+            if name in attributes[kind]:
+                return attributes[kind][name]
         if name[:1] != "_" and isinstance(found := getattr(module, name), (Tensor, Module)):
             return found
     raise RuntimeError(f"script cannot read {name!r} of a {type(module).__name__}")
@@ -192,7 +127,8 @@ def get_attr(module: Any, name: str) -> Any:
 
 @_prim("SetAttr", pure=False)
 def set_attr(module: Any, name: str, value: Any) -> None:
-    if not isinstance(module, Module) or name not in vars(module) or name in _INTERNAL:
+    is_own = isinstance(module, Module) and (name in vars(module) or name in module._buffers)
+    if not is_own or name in _INTERNAL:
         raise RuntimeError(f"script cannot assign to {name!r} of a {type(module).__name__}")
     setattr(module, name, value)
 
@@ -204,14 +140,11 @@ _INTERNAL = {*vars(Module()), "_methods", "_original"} - {"training"}
 def attribute(value: Any, name: str) -> Any:
     if isinstance(value, Tensor) and name == "shape":
         return list(value.shape)
+    allowed: Any = ("type", "index", "eps", "min", "max", "tiny", "is_floating_point")
     if isinstance(value, tuple):
         allowed = getattr(value, "__match_args__", ())
-    else:
-        allowed = (
-            TENSOR_ATTRIBUTES
-            if isinstance(value, Tensor)
-            else ("type", "index", "eps", "min", "max", "tiny", "is_floating_point")
-        )
+    elif isinstance(value, Tensor):
+        allowed = TENSOR_ATTRIBUTES
     if name not in allowed:
         raise RuntimeError(f"a {type(value).__name__} has no attribute {name!r} in script")
     return getattr(value, name)

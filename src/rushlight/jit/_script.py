@@ -17,10 +17,10 @@ from rushlight._graphs.source import Native, listing
 from rushlight._graphs.tracer import active_tracer
 from rushlight.jit import _ir, _markers, _passes, _prims
 from rushlight.jit._calls import library_layer, method_of
-from rushlight.jit._expressions import ModuleValue, is_data
-from rushlight.jit._source import Source
-from rushlight.jit._statements import Compiler
+from rushlight.jit._functions import Compiler
+from rushlight.jit._source import FrontendError, Source
 from rushlight.jit._types import ANY, TENSOR, Type, admit, optional, type_of
+from rushlight.jit._values import ModuleValue, is_data
 from rushlight.nn import Module
 from rushlight.nn.modules._members import KINDS
 
@@ -91,8 +91,16 @@ class Program:
 
 def compile_function(function: Any, module: Module | None = None, outer: Any = None) -> Program:
     """Compile a function, or a method of `module`. A parameter without a type is a tensor."""
-    source, graph = Source(function, outer), Graph()
-    compiler = Compiler(source, graph, {})
+    try:
+        return _compiled(function, Source(function, outer), module)
+    except RecursionError:
+        raise FrontendError(f"{function.__name__} is nested too deeply to compile") from None
+    except (ValueError, SyntaxError) as error:
+        raise FrontendError(f"script cannot compile {function.__name__}: {error}") from error
+
+
+def _compiled(function: Any, source: Source, module: Module | None) -> Program:
+    compiler = Compiler(source, graph := Graph())
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise source.error(

@@ -15,12 +15,25 @@ from rushlight._core.schema import Type as SchemaType
 from rushlight._core.tensor import Tensor
 from rushlight._graphs.graph import Node
 
+MAX_VALUE_NESTING, MAX_TYPE_SIZE = 50, 100_000
+
 
 @dataclasses.dataclass(frozen=True)
 class Type:
     name: str
     items: tuple[Type, ...] = ()
     fields: tuple[str, ...] = dataclasses.field(default=(), compare=False)  # Of a named tuple.
+    # Types share their parts, so a few lines of script could make one of any size.
+    size: int = dataclasses.field(init=False, compare=False)
+    depth: int = dataclasses.field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", 1 + sum(item.size for item in self.items))
+        object.__setattr__(self, "depth", 1 + max((item.depth for item in self.items), default=0))
+        if self.size > MAX_TYPE_SIZE or self.depth > MAX_VALUE_NESTING:
+            raise ValueError(
+                f"a type has over {MAX_TYPE_SIZE} parts, or is nested over {MAX_VALUE_NESTING} deep"
+            )
 
     def __str__(self) -> str:
         return self.name + f"[{', '.join(map(str, self.items))}]" * bool(self.items)

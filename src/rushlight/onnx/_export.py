@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import threading
 import warnings
 from collections.abc import Sequence
@@ -43,10 +44,13 @@ class ONNXProgram:
         if external_data or size > _LARGEST_MESSAGE:
             onnx, model = require("onnx"), type(self.model_proto)()
             model.CopyFrom(self.model_proto)
-            with _files.writing(f"{os.fspath(destination)}.data"):
-                pass  # The library appends to this file.
-            location = f"{os.path.basename(destination)}.data"
-            onnx.save(model, os.fspath(destination), save_as_external_data=True, location=location)
+            folder, name = os.path.split(os.path.abspath(destination))
+            # The library writes in place, and appends to a file of weights that is already there.
+            with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
+                options = {"save_as_external_data": True, "location": f"{name}.data"}
+                onnx.save(model, os.path.join(drafts, name), **options)
+                for each in sorted(os.listdir(drafts), reverse=True):
+                    os.replace(os.path.join(drafts, each), os.path.join(folder, each))
         else:
             with _files.writing(destination) as file:
                 file.write(self.model_proto.SerializeToString())

@@ -46,18 +46,12 @@ def _translate(builder: Builder, node: Node, args: Any, kwargs: Any) -> Any:
     if node.target is cond:
         return _branches(builder, *args)
     op = node.operator
-    rule = (
-        NUMBER_RULES.get(node.target.__name__)
-        if op is None
-        else RULES.get(op.name)
-        if op.namespace == "aten"
-        else None
-    )
-    result = (
-        NotImplemented
-        if rule is None
-        else rule(builder, *(by_position(op, args, kwargs) if op else args))
-    )
+    if op is None:
+        rule = NUMBER_RULES.get(node.target.__name__)
+    else:
+        rule = RULES.get(op.name) if op.namespace == "aten" else None
+        args = by_position(op, args, kwargs)
+    result = NotImplemented if rule is None else rule(builder, *args)
     if result is NotImplemented:
         raise NotImplementedError(
             f"{name_of(node.target)} with these arguments has no translation to ONNX"

@@ -215,6 +215,14 @@ def _squeeze(b: Builder, x: Value, dims: Any = None) -> Value:
     return b.Squeeze(x, axes) if axes else x
 
 
+@_rule("unfold")
+def _unfold(b: Builder, x: Value, dim: int, size: Any, step: Any) -> Value:
+    dim, size, step = dim % x.ndim, *(b.cast(n, dtypes.int64) for n in (size, step))
+    starts = b.Range(0, b.Add(b.Sub(b.size(x, dim), size), 1), step)
+    windows = b.Gather(x, b.Add(b.Unsqueeze(starts, [1]), b.Range(0, size, 1)), axis=dim)
+    return b.Transpose(windows, perm=[*(at for at in range(x.ndim + 1) if at != dim + 1), dim + 1])
+
+
 @_rule("sort")
 def _sort(b: Builder, x: Value, *args: Any) -> Any:
     dim, descending = args[-2:]

@@ -18,14 +18,14 @@ from rushlight.serialization._options import (
     set_default_mmap_options,
 )
 from rushlight.serialization._pickles import unpickler_for
-from rushlight.serialization._weights_only import (
-    WeightsUnpickler,
+from rushlight.serialization._safe_globals import (
     add_safe_globals,
     clear_safe_globals,
     get_safe_globals,
     safe_globals,
     unsafe_globals_in,
 )
+from rushlight.serialization._weights_only import WeightsUnpickler
 
 DEFAULT_PROTOCOL = 2
 FILE_LIKE = str | os.PathLike | IO[bytes]
@@ -108,7 +108,7 @@ def get_unsafe_globals_in_checkpoint(f: Any) -> list[str]:
     with _files.reading(f) as file:
         if not _is_zipfile(file):
             raise ValueError("Expected input to be a checkpoint in the zip format")
-        return unsafe_globals_in(_archive.Reader(file).record("data.pkl"))
+        return unsafe_globals_in(_archive.opened(file).record("data.pkl"))
 
 
 def _get_layout(name: str) -> devices.Layout:

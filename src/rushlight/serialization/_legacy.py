@@ -40,30 +40,31 @@ class _Bounded:
     """A file whose reads are checked against its size, since a read allocates what it asks for."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.readline = file, file.readline
+        self.file, self.readline, self.tell = file, file.readline, file.tell
         self.size = _files.end_of(file) - file.tell()
 
     def read(self, count: int) -> bytes:
-        content = self.file.read(min(count, self.size))
-        if len(content) < count:
-            raise EOFError("Ran out of input: the checkpoint is empty or truncated")
-        return content
+        return self.file.read(min(count, self.size))
 
 
 def _read_headers(source: _Bounded) -> bool:
     """Check that this is a checkpoint, and return whether its byte order is not the machine's."""
+    if not source.size:
+        raise EOFError("Ran out of input: the checkpoint is empty")
+    refusal = "Invalid magic number: this file is not a checkpoint that torch.save wrote"
     try:
         magic = WeightsUnpickler(source).load()
-    except EOFError:
-        raise
-    except Exception as error:
-        magic = error
+    except pickle.UnpicklingError:
+        raise pickle.UnpicklingError(refusal) from None
     if type(magic) is not int or magic != MAGIC_NUMBER:
-        kind = pickle.UnpicklingError if isinstance(magic, Exception) else RuntimeError
-        raise kind("Invalid magic number: this file is not a checkpoint that torch.save wrote")
-    if (version := WeightsUnpickler(source).load()) != PROTOCOL_VERSION:
-        raise RuntimeError(f"Invalid protocol version: {version}")
-    return WeightsUnpickler(source).load()["little_endian"] != _SYSTEM["little_endian"]
+        raise RuntimeError(refusal)
+    version, system = WeightsUnpickler(source).load(), WeightsUnpickler(source).load()
+    if type(version) is not int or version != PROTOCOL_VERSION:
+        raise RuntimeError(f"Invalid protocol version: only {PROTOCOL_VERSION} can be read")
+    match system:
+        case {"little_endian": bool(is_little)}:
+            return is_little != _SYSTEM["little_endian"]
+    raise RuntimeError("the checkpoint is corrupt: it does not give its byte order")
 
 
 def read(file: IO[bytes], unpickler: Callable[..., Any], restore: Restore) -> Any:
@@ -95,16 +96,18 @@ def read(file: IO[bytes], unpickler: Callable[..., Any], restore: Restore) -> An
     body.fetch = fetch
     result = body.load()
     keys = WeightsUnpickler(source).load()
-    if sorted(keys) != sorted(empty):
+    is_list = type(keys) is list and all(type(key) is str for key in keys)
+    if not is_list or sorted(keys) != sorted(empty):
         raise RuntimeError("the checkpoint is corrupt: it lists other storages than it uses")
     for key in keys:
         storage, dtype = empty[key]
-        (count,) = _COUNT.unpack(source.read(_COUNT.size))
+        _files.read_into(file, header := memoryview(bytearray(_COUNT.size)))
+        (count,) = _COUNT.unpack(header)
         if count * dtype.itemsize != storage.nbytes():
             raise RuntimeError(f"the checkpoint is corrupt: storage {key} has the wrong size")
         _files.read_into(file, _pickles.bytes_of(storage))
         if swapped:
             storage.byteswap(dtype)
-        if placed[key] is not storage and placed[key].device.type == "cpu":
+        if placed[key] is not storage and placed[key].device.type != "meta":
             placed[key].copy_(storage)
     return result

@@ -87,7 +87,9 @@ def describe(reference: Any) -> tuple[DType, str, str, int]:
         case ("storage", type() as kind, str(key), str(location), int(count), *_):
             if kind in _DTYPES and count >= 0:
                 return _DTYPES[kind], key, location, count * _DTYPES[kind].itemsize
-    raise pickle.UnpicklingError(f"the checkpoint has an invalid storage reference: {reference!r}")
+    raise pickle.UnpicklingError(
+        f"the checkpoint has an invalid storage reference: {reference!r:.200}"
+    )
 
 
 @functools.cache

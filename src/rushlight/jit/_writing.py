@@ -1,11 +1,7 @@
-"""`jit.save` and `jit.load`. The format is rushlight's own: graphs as JSON, beside the tensors.
-
-A file holds no code. It names operators, the functions of `_prims.py` and the library's layers.
-"""
+"""`jit.save`. The format is rushlight's own: graphs as JSON, beside the tensors."""
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import io
 import json
@@ -25,27 +21,20 @@ from rushlight.jit._script import (
     ScriptFunction,
     ScriptModule,
     compile_methods,
-    scripted_class,
 )
 from rushlight.jit._source import FrontendError
-from rushlight.jit._types import ANY, TENSOR, Type
+from rushlight.jit._types import ANY, Type
 from rushlight.nn.modules._members import KINDS
 
-_VERSION, _MAX_NESTING = 1, 60
-_PROGRAM, _TENSORS = "script.json", "tensors.pt"
-_SEQUENCES = {"tuple": tuple, "list": list, "set": set}
-_BOOKKEEPING = {*vars(nn.Module()), "_methods", "_original"} - {
+# Raise it when a reader of the last release would misread a file, and keep reading older ones.
+VERSION = 1
+PROGRAM, TENSORS = "script.json", "tensors.pt"
+SEQUENCES = {"tuple": tuple, "list": list, "set": set}
+BOOKKEEPING = {*vars(nn.Module()), "_methods", "_original"} - {
     "training",
     "_non_persistent_buffers_set",
     *KINDS,
 }
-
-
-def _layer_named(name: str) -> type:
-    found = getattr(nn, name, None) or getattr(nn.modules.linear, name, None)
-    if not (isinstance(found, type) and issubclass(found, nn.Module)):
-        raise ValueError(f"{name[:100]!r} is not a layer of torch.nn")
-    return found
 
 
 class _Writer:
@@ -72,7 +61,7 @@ class _Writer:
             return ["named", type(value).__name__, value._fields, self.value(tuple(value))]
         if isinstance(value, dict):
             return ["dict", [[self.value(key), self.value(item)] for key, item in value.items()]]
-        for name, cls in _SEQUENCES.items():
+        for name, cls in SEQUENCES.items():
             if isinstance(value, cls):
                 return [name, list(map(self.value, value))]
         if type(value) is slice:
@@ -116,7 +105,7 @@ class _Writer:
             with contextlib.suppress(
                 *[RuntimeError, TypeError] * (layer is None and name not in KINDS)
             ):
-                state += [] if name in _BOOKKEEPING else [[name, self.value(value)]]
+                state += [] if name in BOOKKEEPING else [[name, self.value(value)]]
         if is_scripted and module._original is not None:
             with contextlib.suppress(FrontendError, OSError):
                 compile_methods(module)
@@ -150,95 +139,6 @@ class _Writer:
         return nodes
 
 
-class _Reader:
-    def __init__(self, tensors: list[Tensor]) -> None:
-        self.tensors = tensors
-        self.seen: dict[int, Any] = {}
-
-    def value(self, data: Any) -> Any:
-        if type(data) is not list:
-            return data
-        kind, *rest = data
-        if kind in _SEQUENCES:
-            return _SEQUENCES[kind](map(self.value, rest[0]))
-        makers: dict[str, Any] = {
-            "seen": self.seen.__getitem__,
-            "tensor": self.tensors.__getitem__,
-            "module": self._module,
-            "type": self._type,
-            "named": lambda name, fields, items: collections.namedtuple(name, fields)(
-                *self.value(items)
-            ),
-            "dict": lambda pairs: {self.value(key): self.value(item) for key, item in pairs},
-            "slice": lambda parts: slice(*self.value(parts)),
-            "complex": complex,
-            "ellipsis": lambda: ...,
-            "device": Device,
-            "code": lambda table, code: _format.CODES[table][code],
-            "function": self._activation,
-        }
-        return makers[kind](*rest)
-
-    def _activation(self, name: str) -> Any:
-        if not name.startswith("torch::"):
-            raise ValueError(f"{name[:100]!r} cannot be a value")
-        return _prims.named(name)
-
-    def _type(self, name: str, items: Any, fields: Any) -> Type:
-        kind = Type(str(name), self.value(items), tuple(fields))
-        return next((usual for usual in (TENSOR, ANY) if usual == kind), kind)
-
-    def _module(self, index: int, layer_name: str | None, state: Any, methods: Any) -> Any:
-        layer = None if layer_name is None else _layer_named(layer_name)
-        cls: Any = (
-            ScriptModule
-            if layer is None
-            else layer
-            if methods is None
-            else scripted_class(layer, layer)
-        )
-        module = self.seen[index] = object.__new__(cls)
-        attributes = {str(name): self.value(value) for name, value in state}
-        members = [name for kind in KINDS for name in attributes.get(kind, ())]
-        for name in (*attributes, *members):
-            if (
-                name in _BOOKKEEPING
-                or name == "_layer"
-                or name.startswith("__")
-                or callable(getattr(layer or nn.Module, name, None))
-            ):
-                raise ValueError(f"a module cannot have the attribute {name[:100]!r}")
-        if isinstance(module, ScriptModule):
-            attributes["_methods"] = {name: self.program(each) for name, each in methods.items()}
-        module.__setstate__(attributes)
-        return module
-
-    def program(self, data: Any) -> Program:
-        graph = self._graph(data["graph"], None, 0)
-        graph.lint()
-        program = Program(str(data["name"]), graph, data["doc"])
-        _ = program.run  # Malformed structure fails now, not at the first call.
-        return program
-
-    def _graph(self, nodes: Any, parent: Graph | None, depth: int) -> Graph:
-        if depth > _MAX_NESTING:
-            raise ValueError(f"blocks are nested more than {_MAX_NESTING} deep")
-        graph = Graph(parent=parent)
-        for index, op, target, name, parts, blocks in nodes:
-            if op == "call_function":
-                target = (
-                    _format.operator_named(target).public
-                    if target.startswith("torch.ops.")
-                    else _prims.named(target)
-                )
-            elif op not in ("placeholder", "output"):
-                raise ValueError(f"a node cannot be a {op!r}")
-            args, kwargs, kind = self.value(parts)
-            node = self.seen[index] = graph.create_node(op, target, args, kwargs, str(name), kind)
-            node.blocks = [self._graph(block, graph, depth + 1) for block in blocks]
-        return graph
-
-
 def _as_module(function: ScriptFunction) -> ScriptModule:
     graph, module = function.program.graph.copy(), ScriptModule()
     with graph.inserting_before(None):
@@ -255,35 +155,9 @@ def save(m: Any, f: Any, _extra_files: dict[str, Any] | None = None) -> None:
     root = writer.value(_as_module(m) if isinstance(m, ScriptFunction) else m)
     rushlight.save(writer.tensors, tensors)
     members = {
-        _PROGRAM: json.dumps({"version": _VERSION, "root": root}),
-        _TENSORS: tensors.getbuffer(),
+        PROGRAM: json.dumps({"version": VERSION, "root": root}),
+        TENSORS: tensors.getbuffer(),
     }
     _format.write_archive(
         f, members | {f"extra/{name}": x for name, x in (_extra_files or {}).items()}
     )
-
-
-def load(
-    f: Any, map_location: Any = None, _extra_files: dict[str, Any] | None = None
-) -> ScriptModule:
-    """Read what `jit.save` wrote. `_extra_files` is filled with the file's extras, as bytes."""
-    with _format.reading(f, "an archive of torch.jit.save") as archive:
-        if "constants.pkl" in archive.members:
-            raise RuntimeError(
-                "this TorchScript file is PyTorch's, and holds source code. Write a .pt2 file "
-                "with torch.export, which both can read."
-            )
-        data = archive.json(_PROGRAM)
-        if data["version"] != _VERSION:
-            raise RuntimeError(
-                f"the file has version {data['version']}, and only {_VERSION} can be read"
-            )
-        tensors = rushlight.load(
-            io.BytesIO(archive.read(_TENSORS)), map_location, weights_only=True
-        )
-        if not all(isinstance(tensor, Tensor) for tensor in tensors):
-            raise ValueError("its list of tensors holds something else")
-        if not isinstance(module := _Reader(tensors).value(data["root"]), ScriptModule):
-            raise ValueError("it holds no module")
-        archive.fill(_extra_files, decode=False)
-        return module
