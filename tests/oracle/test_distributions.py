@@ -65,11 +65,10 @@ CASES = [
     ("mixture", {"logits": ("real", 4), "loc": ("real", 4, 2)}),
     ("squashed", {"loc": ("tail", 2), "scale": ("unit", 2)}),
 ]  # fmt: skip
-# These draw by rejection, from NumPy's samplers.
-OWN_STREAM = {
-    "Beta", "Binomial", "Chi2", "Dirichlet", "FisherSnedecor", "Gamma", "InverseGamma",
-    "LKJCholesky", "NegativeBinomial", "Poisson", "StudentT", "Wishart",
-}  # fmt: skip
+# PyTorch approximates the derivatives of these samples, to about a part in a thousand.
+GAMMA_FAMILY = {"Beta", "Chi2", "Dirichlet", "FisherSnedecor", "Gamma", "InverseGamma", "StudentT"}
+# These build their matrices from other draws than PyTorch's.
+OWN_STREAM = {"LKJCholesky", "Wishart"}
 each_case = pytest.mark.parametrize("case", CASES, ids=[name for name, _ in CASES])
 
 
@@ -162,7 +161,9 @@ def test_seeded_samples(case):
         results += [draw((5,)), leaves]
     assert results[0].shape == results[2].shape
     assert results[0].requires_grad == results[2].requires_grad
-    if case[0] not in OWN_STREAM:
+    if case[0] in GAMMA_FAMILY:
+        assert_same(results[0], results[2])
+    elif case[0] not in OWN_STREAM:
         assert_same_function(*results)
 
 

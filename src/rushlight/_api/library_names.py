@@ -98,10 +98,7 @@ def module_load(self: Tensor, other: Tensor, assign: bool = False) -> Tensor:
     return (other if assign else self.copy_(other)).detach()
 
 
-@method
-@property  # type: ignore[misc]
-def _cdata(self: Tensor) -> int:
-    return id(self)
+Tensor._cdata = property(id)  # type: ignore[attr-defined]
 
 
 def _only_for_sparse(name: str) -> Any:

@@ -29,9 +29,12 @@ class Block:
 
 
 class InferenceVersion(Version):
-    __slots__ = ("_count", "block")
+    """The version counter of an inference tensor, which refuses to count outside the mode."""
 
-    @property  # type: ignore[override]
+    __slots__ = ("_count", "block")
+    block: Block
+
+    @property
     def count(self) -> int:
         return self._count
 
@@ -65,7 +68,7 @@ def mark(result: Any) -> Any:
         return result
     for tensor in result if isinstance(result, tuple) else (result,):
         if getattr(tensor, "_version_counter", True) is None:
-            version = tensor._version_counter = object.__new__(InferenceVersion)
+            tensor._version_counter = version = object.__new__(InferenceVersion)
             version._count, version.written_at, version.block = 0, 0, block
     return result
 

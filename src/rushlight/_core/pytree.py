@@ -135,7 +135,7 @@ class TreeSpec:
         self.type, self.context, self.children_specs = type, context, children_specs
         if num_leaves is None:
             num_leaves = 1 if type is None else sum([c.num_leaves for c in children_specs])
-        self.num_leaves = num_leaves
+        self.num_leaves: int = num_leaves
 
     @property
     def num_children(self) -> int:
