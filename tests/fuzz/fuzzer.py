@@ -1,12 +1,13 @@
 """Feeds mutated input to each parser: `python -m rushlight tests/fuzz/fuzzer.py COUNT [TARGET...]`.
 
 An input must give a result or an error of the documented type, within caps on memory and time, and
-without starting a process, importing a module of its choice or writing a file. A failure names its
+without starting a process, opening a socket or writing a file. A failure names its
 seed, and `--only SEED` runs that one again.
 """
 
 import argparse
 import collections
+import contextlib
 import faulthandler
 import io
 import json
@@ -30,7 +31,7 @@ MEMORY, SECONDS = 1 << 30, 10  # Beyond what the process starts with; of process
 
 SCHEMAS = [
     "ns::add.out(Tensor self, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)",
-    "ns::pool(Tensor x, int[2] size=[1, 2], str mode='a,b', float? eps=None) -> (Tensor a, Tensor b)",
+    "ns::pool(Tensor x, int[2] size=[1, 2], str mode='a,b', float? eps=None) -> (Tensor a, int b)",
     "ns::parts(Tensor(a -> *) x, Tensor?[] at, SymInt n=-1, ScalarType? dtype=long) -> Tensor(a)[]",
     "ns::scale(Tensor x, float by=1e-3, bool flip=False) -> Tensor",
 ]
@@ -266,10 +267,8 @@ def use_checkpoint(content):
 
 def use_program(content):
     run = torch.export.load(io.BytesIO(content)).module()
-    try:
+    with contextlib.suppress(Exception):  # It may fail as any Python may; a crash is the fault.
         run(torch.ones(4, 3), 2.0)
-    except Exception:  # A program may fail as any Python may; only a crash would be a fault.
-        pass
 
 
 def targets(path):

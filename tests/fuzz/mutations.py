@@ -36,7 +36,7 @@ def in_bytes(rng, content):
 
 
 def in_text(rng, text, words):
-    """Edit tokens. Most often one takes the place of another of its kind, which keeps the syntax."""
+    """Edit tokens. Most often one replaces another of its kind, which keeps the syntax."""
     tokens = re.findall(r"\w+|\s+|\S", text)
     if rng.random() < 0.3:
         return "".join(edited(rng, tokens, words))
@@ -92,7 +92,7 @@ def in_pickles(rng, content, count=1):
     file = io.BytesIO(content)
     starts = [at for _ in range(count) for _, _, at in pickletools.genops(file)]
     steps = [content[a:b] for a, b in zip(starts, [*starts[1:], file.tell()])]
-    if rng.random() < 0.4:
+    if rng.random() < 0.3:
         steps = edited(rng, steps, rng.choice([_CONSTANTS, _GLOBALS, _OPCODES, _RECALLED]))
     else:  # One value for another, which keeps the stack's shape.
         values = [at for at, step in enumerate(steps) if step[:1] in b"KMJXch)N\x88\x89"]

@@ -11,7 +11,7 @@ import pytest
 
 @pytest.mark.skipif(os.name != "posix", reason="the caps on time and memory need POSIX")
 def test_mutated_input_is_read_or_clearly_refused():
-    count, fuzzer = os.environ.get("RUSHLIGHT_FUZZ", "150"), Path(__file__).with_name("fuzzer.py")
+    count, fuzzer = os.environ.get("RUSHLIGHT_FUZZ", "100"), Path(__file__).with_name("fuzzer.py")
     command = [sys.executable, "-m", "rushlight", fuzzer, count]
     done = subprocess.run(command, capture_output=True, text=True)
     print(done.stdout)

@@ -50,3 +50,28 @@ def test_branches_constants_and_training_statistics(writer, reader, tmp_path):
             return writer.cond(x.sum() > 0, lambda y: y.sin(), lambda y: y.cos(), (y,))
 
     check(writer, reader, Model(), (3,), tmp_path / "model.pt2", functional=writer is rushlight)
+
+
+@pytest.mark.filterwarnings("error:the program is right only")
+def test_the_conditions_in_a_file_of_pytorch_are_checked(tmp_path):
+    class Choosy(torch.nn.Module):
+        def forward(self, x, pair, *rest, key=None):
+            n, other, last, k = (each.shape[0] for each in (x, pair["a"], rest[0], key))
+            fits = n % 3 == 0 and 2 * n > other and max(last, 7) != 37 and k**0.5 < 5
+            return x.sum() if fits else -x.sum()
+
+    def call(ones, n, other, last, k):
+        return (ones(n), {"a": ones(other)}, ones(last)), {"key": ones(k)}
+
+    free = {0: torch.export.Dim.AUTO}
+    shapes = {"x": free, "pair": {"a": free}, "rest": (free,), "key": free}
+    program = torch.export.export(Choosy(), *call(torch.ones, 6, 5, 8, 9), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "a.pt2")
+    loaded = rushlight.export.load(tmp_path / "a.pt2")
+    for run in (loaded.module(), loaded.run_decompositions().module()):
+        args, kwargs = call(rushlight.ones, 9, 4, 3, 2)
+        assert run(*args, **kwargs) == 9
+        for sizes in ((7, 5, 8, 9), (6, 12, 8, 9), (6, 5, 37, 9), (6, 5, 8, 25)):
+            args, kwargs = call(rushlight.ones, *sizes)
+            with pytest.raises(RuntimeError, match="exported for"):
+                run(*args, **kwargs)

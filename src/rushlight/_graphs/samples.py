@@ -83,14 +83,21 @@ class Samples:
                 self.drop([at], str(error))
         return results
 
-    def drop(self, samples: Sequence[int], reason: str) -> None:
-        self.alive = [at for at in self.alive if at not in samples]
+    def fixed_without(self, samples: Sequence[int]) -> Symbol | None:
+        """Return a symbol that has to stay dynamic, and that only these samples still change."""
+        others = [at for at in self.alive if at not in samples]
         for symbol, values in self.values.items():
-            if not symbol.may_fix and len(set(values)) > 1 and not self.varies(values):
-                raise ConstraintViolationError(
-                    f"Constraints violated ({symbol.label}): it was declared dynamic, but the "
-                    f"program specialises it to {symbol.example}: {reason}"
-                )
+            if not symbol.may_fix and len(set(values)) > 1 == len({values[at] for at in others}):
+                return symbol
+        return None
+
+    def drop(self, samples: Sequence[int], reason: str) -> None:
+        if symbol := self.fixed_without(samples):
+            raise ConstraintViolationError(
+                f"Constraints violated ({symbol.label}): it was declared dynamic, but the "
+                f"program specialises it to {symbol.example}: {reason}"
+            )
+        self.alive = [at for at in self.alive if at not in samples]
 
     def key(self, values: Sequence[Any]) -> tuple[Any, ...]:
         return tuple([values[at] for at in self.alive])

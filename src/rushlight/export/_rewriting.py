@@ -210,6 +210,7 @@ def _retrace(program: ExportedProgram, make: Callable[[Samples], ExportTracer]) 
 
     def trace(samples: Samples) -> ExportedProgram:
         tracer = make(samples)
+        tracer.is_retracing = True
         builder, accepted, inputs = Builder(tracer), iter(program.accepted), []
         for spec in signature.input_specs:
             if spec.target is None:

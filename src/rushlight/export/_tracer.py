@@ -70,6 +70,7 @@ def _fits(op: Operator, size: Any, args: Sequence[Any], parts: Sequence[Traced])
 class ExportTracer(Tracer):
     name = "export"
     has_values = False
+    is_retracing = False  # Whether the code that runs is an exported graph.
 
     def __init__(self, samples: Samples) -> None:
         super().__init__(samples)
@@ -146,6 +147,11 @@ class ExportTracer(Tracer):
             raise NotImplementedError(f"export cannot trace {op}, which takes a storage")
         if op.name in _RECURRENT and op.overload.startswith("data"):
             raise NotImplementedError("export cannot trace a packed sequence")
+        if op.name == "_assert_scalar" and self.is_retracing and sample_of(args[0], 0):
+            # A condition from a file may hold at sizes that no sample has.
+            failing = [at for at in self.samples.alive if not sample_of(args[0], at)]
+            if self.samples.fixed_without(failing):
+                return [None] * self.samples.count
         args = [META if kind == "Device" else arg for kind, arg in zip(kinds, args)]
         with local.plain(grad_enabled=False):
             return self.samples.each(lambda at: self._run_sample(op, sample_of(args, at), at))

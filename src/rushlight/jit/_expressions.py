@@ -65,6 +65,7 @@ class Expressions:
         """Compile into a new block, with variables of its own."""
         if self.graph.depth >= MAX_BLOCK_NESTING:
             raise ValueError(f"branches and loops are nested over {MAX_BLOCK_NESTING} deep")
+        self.budget.spend(len(self.variables) / 256)  # They are copied, and compared afterwards.
         before = self.graph, self.variables
         self.graph, self.variables = Graph(parent=self.graph), dict(self.variables)
         try:

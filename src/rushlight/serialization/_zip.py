@@ -125,10 +125,12 @@ class Reader:
             for at in range(0, nbytes, _CHUNK):
                 pieces.append((name, memory[at : at + _CHUNK], None if mapped else start + at))
         sums: dict[str, list[tuple[int, int]]] = {name: [] for name in names}
+        large = [len(memory) >= _WORTH_A_THREAD for _, memory, _ in pieces]
+        is_shared = sum(large) > 1  # The pool starts no thread until it is given work.
         with ThreadPoolExecutor(min(get_num_threads(), _MOST_READERS)) as pool:
             pending = [
-                pool.submit(self._fill, memory, at) if len(memory) >= _WORTH_A_THREAD else None
-                for _, memory, at in pieces
+                pool.submit(self._fill, memory, at) if is_shared and is_large else None
+                for (_, memory, at), is_large in zip(pieces, large)
             ]
             for (name, memory, at), done in zip(pieces, pending):
                 sums[name].append((done.result() if done else self._fill(memory, at), len(memory)))
