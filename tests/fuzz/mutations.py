@@ -96,7 +96,7 @@ def in_pickles(rng, content, count=1):
         steps = edited(rng, steps, rng.choice([_CONSTANTS, _GLOBALS, _OPCODES, _RECALLED]))
     else:  # One value for another, which keeps the stack's shape.
         values = [at for at, step in enumerate(steps) if step[:1] in b"KMJXch)N\x88\x89"]
-        for at in rng.sample(values, rng.choice([1, 1, 2])):
+        for at in rng.choices(values, k=rng.choice([1, 1, 2])) if values else ():
             kinds = [_GLOBALS] if steps[at][:1] == b"c" else [_CONSTANTS, _CONSTANTS, _RECALLED]
             steps[at] = rng.choice(rng.choice(kinds))
     return b"".join(steps) + file.read()

@@ -10,17 +10,8 @@ from torch.testing import assert_close
 # Python's words, the generated code's own, and text that would be code.
 WORDS = "class None __debug__ self getattr slice repeat v0 c1 a0 default0 convert1 type plan key"
 TEXTS = [
-    "a b",
-    "0",
-    "é",
-    "ﬁ",
-    "x'\"\\",
-    "{0}",
-    "x\nprint('ran')\n",
-    "x=print('ran')",
-    "_w",
-    "graph",
-]
+    "a b", "0", "é", "ﬁ", "x'\"\\", "{0}", "x\nprint('ran')\n", "x=print('ran')", "_w", "graph",
+]  # fmt: skip
 
 
 def reloaded(package, value):

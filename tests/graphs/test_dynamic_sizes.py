@@ -75,3 +75,8 @@ def test_sizes_that_are_fixed_leave_no_trace(example):
     model, make = example
     program = export(model, (make(4),), dynamic_shapes=({0: Dim("batch")},))
     assert "assert" not in program.graph_module.code
+
+
+def test_squeeze_removes_a_dynamic_size_of_one():
+    for run in forms(lambda x: x.squeeze() * 2):
+        assert [run(torch.ones(n)).shape for n in (1, 3)] == [(), (3,)]

@@ -52,3 +52,17 @@ def test_operators(f):
 def test_an_operator_without_a_translation_is_named():
     with pytest.raises(NotImplementedError, match="lgamma"):
         torch.onnx.export(Call(torch.lgamma), (torch.ones(2),))
+
+
+def test_a_convolution_that_the_smallest_sizes_do_not_fit():
+    model, free = torch.nn.Conv2d(1, 2, 3), torch.export.Dim.DYNAMIC
+    run = torch.onnx.export(model, (torch.ones(1, 1, 8, 8),), dynamic_shapes=({2: free, 3: free},))
+    torch.testing.assert_close(run(x := torch.randn(1, 1, 3, 11))[0], model(x))
+
+
+def test_weights_in_a_second_file_replace_the_old_ones(tmp_path):
+    for _ in range(2):
+        model, x = torch.nn.Linear(32, 32), torch.ones(1, 32)
+        torch.onnx.export(model, (x,)).save(tmp_path / "a.onnx", external_data=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.onnx", "a.onnx.data"]
+    assert (tmp_path / "a.onnx.data").stat().st_size == model.weight.nbytes

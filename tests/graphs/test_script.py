@@ -1,12 +1,14 @@
 """Scripted and traced code computes what its Python does, also after being saved."""
 
 import copy
+import enum
 import io
 import math
 import warnings
 import zipfile
 from typing import NamedTuple, Optional
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -254,3 +256,29 @@ def test_symbolic_trace_gives_a_graph_that_can_be_edited():
     assert_close(traced(x, shift=2.0), model(x, 2.0))
     with pytest.raises(torch.fx.proxy.TraceError, match="control flow"):
         torch.fx.symbolic_trace(half_defined)
+
+
+def test_a_saved_module_has_all_that_it_reads():
+    class Scaled(nn.Module):
+        def __init__(self, mode):
+            super().__init__()
+            self.scale, self.type, self.mode = np.float64(2), "a", mode
+            self.total = nn.Buffer(torch.zeros(1))
+
+        def forward(self, x):
+            self.total = self.total + x * self.scale
+            return self.total, self.type, self.mode
+
+    assert reloaded(torch.jit.script(Scaled(1)))(torch.ones(1)) == (2, "a", 1)
+    with pytest.raises(RuntimeError, match="'mode' cannot be saved"):
+        reloaded(torch.jit.script(Scaled(enum.Enum("Mode", "A").A)))
+
+
+@pytest.mark.parametrize(("start", "indent", "end"), [("", " ", "\n"), ("\ufeff", "\t", "\r\n")])
+def test_script_as_text(start, indent, end):
+    text = "def f(x, n: int = 2):\n>return g(x) * n\ndef g(x):\n>return torch.relu(x) + math.e\n"
+    unit = torch.jit.CompilationUnit(start + text.replace(">", indent).replace("\n", end))
+    unit.define("def h(x): return f(x, 3)")
+    assert_close(unit.h(torch.ones(1)), (torch.ones(1) + math.e) * 3)
+    with pytest.raises(RuntimeError, match="undefined value y:\n.*line 2"):
+        unit.define("def k(x):\n    return y")

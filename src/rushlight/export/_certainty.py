@@ -63,9 +63,12 @@ def _may_clamp(op: Operator, node: Node, results: list[Any], samples: Samples) -
     if not (given := set().union(*dynamic)):
         return False
     fixed = [abs(n[0]) for group in groups for n in group if not samples.varies(n)]
-    sampled = min(map(max, given))
+    sampled, uppers = min(map(max, given)), [symbol.upper for symbol in samples.values]
+    is_unsampled = any(
+        sampled <= n < _UNBOUNDED and not (n == sampled and n in uppers) for n in fixed
+    )
     if op.name.startswith(_TAKE_A_MINIMUM) or (
-        op.name.startswith(("slice", "split")) and any(sampled <= n < _UNBOUNDED for n in fixed)
+        op.name.startswith(("slice", "split")) and is_unsampled
     ):
         return True
     # Any other call is trusted if its results have just the dynamic sizes that it was given.

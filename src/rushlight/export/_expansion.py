@@ -90,10 +90,7 @@ def _take(function: Callable[..., Any], args: Any, allows_private: bool) -> Any:
     )
     tape = _Tape(args, allows_private)
     with local.plain(grad_enabled=False, transforms=(tape,)):
-        try:
-            result = function(*args)
-        except RuntimeError as error:
-            raise Opaque(str(error)) from error
+        result = function(*args)
     return tape.calls, map_aggregate(result, tape.encode)
 
 
@@ -101,7 +98,7 @@ class _Merger:
     def __init__(self, tracer: Any, args: Any) -> None:
         self.samples, self.given = tracer.samples, leaves_of(args)
         tensors = [leaf for leaf in self.given if type(leaf) is Traced]
-        leaves = self.given + [x.size(dim) for x in tensors for dim in range(x._spec.ndim)]
+        leaves = self.given + [size for tensor in tensors for size in tensor.shape]
         self.unsure: list[Any] = []  # The numbers that no sample changes, though an input may.
         self.alike: dict[Any, list[Any]] = {}  # The others, by their samples.
         for n in (leaf for leaf in leaves if isinstance(leaf, sizes.Symbolic)):
@@ -162,7 +159,11 @@ def inline(
     tracer: Any, function: Callable[..., Any], args: Any, allows_private: bool = False
 ) -> Any:
     """Make the calls that `function(*args)` makes, or raise `Opaque` before making any."""
-    tapes = [_take(function, sample_of(args, at), allows_private) for at in tracer.samples.alive]
+    try:
+        taken = tracer.samples.each(lambda at: _take(function, sample_of(args, at), allows_private))
+    except RuntimeError as error:
+        raise Opaque(str(error)) from error
+    tapes = [taken[at] for at in tracer.samples.alive]
     merger = _Merger(tracer, args)
     calls, result = merger.merge(tapes)
     merger.fix_unsure(calls)

@@ -67,7 +67,7 @@ def _transpose(self: Tensor, first: int, second: int) -> Tensor:
 
 _rule("t")(lambda self: self.permute(tuple(reversed(range(self.ndim)))))
 _rule("squeeze")(
-    lambda self: self.squeeze([d for d, n in enumerate(self.shape) if type(n) is int and n == 1])
+    lambda self: self.squeeze([d for d, n in enumerate(self.shape) if type(n) is not int or n == 1])
 )
 _rule("unbind.int")(lambda self, dim=0: [self.select(dim, at) for at in range(self.size(dim))])
 _rule("lift_fresh")(lambda self: aten.alias(self))

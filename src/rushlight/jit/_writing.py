@@ -7,6 +7,8 @@ import io
 import json
 from typing import Any
 
+import numpy as np
+
 import rushlight
 from rushlight import nn
 from rushlight._core.devices import Device
@@ -37,16 +39,32 @@ BOOKKEEPING = {*vars(nn.Module()), "_methods", "_original"} - {
 }
 
 
+def _refuse_overrides(own: type, layer: type) -> None:
+    """A library layer is saved by its name, which would lose the methods of a subclass."""
+    for cls in own.__mro__:
+        if not (is_library(cls) or cls in layer.__mro__ or issubclass(cls, ScriptModule)):
+            names = vars(cls).keys() - {"__init__", "reset_parameters", "extra_repr"}
+            if any(callable(getattr(layer, name, None)) for name in names):
+                raise RuntimeError(
+                    f"{cls.__name__} changes how {layer.__name__} works, so it cannot be saved"
+                )
+
+
 class _Writer:
     def __init__(self) -> None:
         self.tensors: list[Tensor] = []
         self.indices: dict[Any, int] = {}  # Of the modules and nodes written so far.
         self.places: dict[int, int] = {}  # Of tensors, by identity.
+        # The attributes that could not be written, with the reasons, and those that graphs read.
+        self.dropped: dict[str, Exception] = {}
+        self.read: set[str] = set()
 
     def value(self, value: Any) -> Any:
         """Return a value as JSON: a scalar, or else a list that starts with a kind."""
         if value is None or type(value) in (bool, int, float, str):
             return value
+        if isinstance(value, np.generic):
+            return self.value(value.item())
         if isinstance(value, (Node, nn.Module)) and value in self.indices:
             return ["seen", self.indices[value]]
         if isinstance(value, Tensor):
@@ -85,27 +103,9 @@ class _Writer:
         self.indices[module] = index = len(self.indices)
         is_scripted = isinstance(module, ScriptModule)
         layer = module._layer if is_scripted else library_layer(module)
-        for cls in type(module).__mro__ if layer else ():
-            own = (
-                not is_library(cls)
-                and cls not in layer.__mro__
-                and not issubclass(cls, ScriptModule)
-            )
-            if own and any(
-                callable(getattr(layer, name, None))
-                for name in vars(cls)
-                if name not in ("__init__", "reset_parameters", "extra_repr")
-            ):
-                raise RuntimeError(
-                    f"{cls.__name__} changes how {layer.__name__} works, so it cannot be saved"
-                )
-        state = []
-        for name, value in module.__getstate__().items():
-            # A user's module may have attributes that its compiled methods never use.
-            with contextlib.suppress(
-                *[RuntimeError, TypeError] * (layer is None and name not in KINDS)
-            ):
-                state += [] if name in BOOKKEEPING else [[name, self.value(value)]]
+        if layer:
+            _refuse_overrides(type(module), layer)
+        state = self._state(module, may_drop=layer is None)
         if is_scripted and module._original is not None:
             with contextlib.suppress(FrontendError, OSError):
                 compile_methods(module)
@@ -115,6 +115,18 @@ class _Writer:
             with contextlib.suppress(*[RuntimeError] * bool(index)):
                 methods[name] = self.program(program)
         return ["module", index, layer and layer.__name__, state, methods]
+
+    def _state(self, module: Any, may_drop: bool) -> Any:
+        """A user's module may have attributes that its compiled methods never use."""
+        state = []
+        for name, value in module.__getstate__().items():
+            try:
+                state += [] if name in BOOKKEEPING else [[name, self.value(value)]]
+            except (RuntimeError, TypeError) as error:
+                if not may_drop or name in KINDS:
+                    raise
+                self.dropped[name] = error
+        return state
 
     def program(self, program: Program) -> Any:
         return {
@@ -127,6 +139,8 @@ class _Writer:
         nodes = []
         for node in graph.nodes:
             target = node.target
+            if target is _prims.get_attr:
+                self.read.add(node.args[1])
             if node.op == "call_function":
                 target = (
                     _format.target_of(node.operator) if node.operator else self.value(target)[1]
@@ -153,6 +167,8 @@ def save(m: Any, f: Any, _extra_files: dict[str, Any] | None = None) -> None:
         raise TypeError(f"jit.save takes what script or trace returned, not a {type(m).__name__}")
     writer, tensors = _Writer(), io.BytesIO()
     root = writer.value(_as_module(m) if isinstance(m, ScriptFunction) else m)
+    for name in sorted(writer.dropped.keys() & writer.read):
+        raise RuntimeError(f"the attribute {name!r} cannot be saved: {writer.dropped[name]}")
     rushlight.save(writer.tensors, tensors)
     members = {
         PROGRAM: json.dumps({"version": VERSION, "root": root}),

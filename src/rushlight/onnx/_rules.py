@@ -211,6 +211,8 @@ def _arange(b: Builder, *args: Any) -> Value:
 @_rule("squeeze")
 def _squeeze(b: Builder, x: Value, dims: Any = None) -> Value:
     dims = range(x.ndim) if dims is None else [dims] if isinstance(dims, int) else dims
+    if len(dims) == x.ndim and None in x.shape:  # Only the runtime knows which sizes are 1.
+        return b.Squeeze(x)
     axes = [dim for dim in dims if x.ndim and x.shape[dim] == 1]
     return b.Squeeze(x, axes) if axes else x
 

@@ -122,8 +122,8 @@ class Reader:
             mapped = self.mapping is not None and start % ALIGNMENT == 0
             storages[name] = self._view(start, nbytes) if mapped else relocation.new_storage(nbytes)
             memory = memoryview(storages[name].buffer)
-            for at in range(0, nbytes, _CHUNK):
-                pieces.append((name, memory[at : at + _CHUNK], None if mapped else start + at))
+            for low in range(0, nbytes, _CHUNK):
+                pieces.append((name, memory[low : low + _CHUNK], None if mapped else start + low))
         sums: dict[str, list[tuple[int, int]]] = {name: [] for name in names}
         large = [len(memory) >= _WORTH_A_THREAD for _, memory, _ in pieces]
         is_shared = sum(large) > 1  # The pool starts no thread until it is given work.
