@@ -77,9 +77,9 @@ class _Trace:
         self.constants: dict[str, Any] = {}
         templates: Any = itertools.repeat(None)
         if varying is not None:
-            for at, size in enumerate(varying.sizes):
+            for at in range(len(varying.sizes)):
                 self.scalars.append(f"sizes[{at}]")
-                self.tracer.add_size(size or VARYING.start, varying.pins)  # 0 is for one not used.
+                self.tracer.add_size(varying.sizes, varying.pins)
             templates = varying.templates
             function = functools.partial(function, tuple(self.tracer.scalars))
         stand_ins = [
@@ -163,14 +163,14 @@ class SizedCall:
 
     def at(self, sizes: tuple[int, ...], args: Sequence[Any], otherwise: Function) -> Any:
         """Return a native function of the arguments alone, or None if there is none."""
-        known = [size or VARYING.start for size in sizes]
+        known = [size or VARYING.start for size in sizes]  # 0 stands for one that is not used.
         for program, native in self.ranges:
             if sized := program.at(known):
                 return functools.partial(native, sized, sizes, otherwise)
         if self.attempts >= _MAX_RANGES:
             return None
         self.attempts += 1
-        varying = _Varying(sizes, self.templates, {})
+        varying = _Varying(known, self.templates, {})
         while True:
             try:
                 compiled = _compile(self.function, args, varying)

@@ -78,7 +78,7 @@ class Shadow:
     def _add_scalars(self, step: Step) -> None:
         for value in self.examples[len(self.tracer.scalars) : step.scalar_count]:
             if type(value) is int:
-                self.tracer.add_size(value, self.pins)
+                self.tracer.add_size(self.examples, self.pins)
             else:
                 self.tracer.add_float(value)
 

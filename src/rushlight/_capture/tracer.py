@@ -12,7 +12,7 @@ from rushlight._core.arguments import map_tensors, specs_of
 from rushlight._core.devices import CPU, CUDA, META
 from rushlight._core.generator import with_gpu_generator
 from rushlight._core.operator import Kind, Operator
-from rushlight._core.sizes import Sizes
+from rushlight._core.sizes import Pinned, Sizes
 from rushlight._core.spec import Spec, at_sizes
 from rushlight._core.state import local
 from rushlight._core.storage import Storage, allocate
@@ -76,13 +76,8 @@ class Tracer:
         self.scalars.append(symbolic.argument(len(self.scalars), example, self.guards))
         return self.scalars[-1]
 
-    def add_size(self, example: int, pins: dict[int, Any]) -> None:
-        """Add an integer scalar, or in its place the formula that `pins` has for it."""
-        index = len(self.scalars)
-        self.scalars.append(self.sizes.scalar(index, example))
-        if index in pins:
-            self.scalars[index] = value = at_sizes(pins[index], self.scalars)
-            self.sizes.require(f"v[{index}] == {value!r}")
+    def add_size(self, examples: Sequence[Any], pins: dict[int, Any]) -> None:
+        self.scalars.append(Pinned(self.sizes, examples, pins)[len(self.scalars)])
 
     def finish(self, outputs: Sequence[TracedStorage]) -> Graph:
         self.graph.outputs = [storage.value for storage in outputs]

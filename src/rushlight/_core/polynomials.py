@@ -55,16 +55,17 @@ def divide(dividend: Terms, divisor: Terms) -> tuple[Terms, Terms]:
     return collect(quotient), collect(left)
 
 
+def content(terms: Terms) -> Terms:
+    """Return the greatest single term that divides every one of `terms`."""
+    shared = terms[0][0]
+    for monomial, _ in terms:
+        names = sorted(set(shared))
+        shared = tuple(x for x in names for _ in range(min(shared.count(x), monomial.count(x))))
+    return ((shared, math.gcd(*[coefficient for _, coefficient in terms])),)
+
+
 def common_factor(left: Terms, right: Terms) -> Terms:
     """Return a polynomial that divides both. It is the greatest for products of sizes."""
-
-    def content(terms: Terms) -> Terms:
-        shared = terms[0][0]
-        for monomial, _ in terms:
-            names = sorted(set(shared))
-            shared = tuple(x for x in names for _ in range(min(shared.count(x), monomial.count(x))))
-        return ((shared, math.gcd(*[coefficient for _, coefficient in terms])),)
-
     rests = [divide(terms, content(terms))[0] for terms in (left, right)]
     shared = content(left + right)
     for rest, other in (rests, rests[::-1]):

@@ -66,7 +66,9 @@ class Sizes:
         self._least[source] = least
         return self.make((((source,), 1),), example)
 
-    def make(self, terms: Terms, example: int) -> Any:
+    def make(self, terms: Terms, example: int | None = None) -> Any:
+        if example is None:
+            example = formula(polynomials.source_of(terms))(self.examples)
         if not terms or not terms[0][0]:
             return example
         if terms not in self._known:
@@ -118,7 +120,7 @@ def _floor_divide(sizes: Sizes, a: Any, b: Any) -> Any:
     if type(b) is Sym and not sizes.frozen and abs(example(a)) < b.example and -b <= a < b:
         return -(a < 0)  # As when an index or a shift is wrapped into a dimension.
     terms, _ = polynomials.divide(_terms(a), _terms(b))
-    quotient = sizes.make(terms, formula(polynomials.source_of(terms))(sizes.examples))
+    quotient = sizes.make(terms)
     rest = a - quotient * b
     if not _terms(rest) or (at_most(0, rest) and at_most(rest + 1, b)):
         return quotient
@@ -146,6 +148,25 @@ def _order(function: Any, gap: Callable[[Any, Any], Any]) -> Callable[..., Any]:
         return holds
 
     return method
+
+
+class Pinned:
+    """A trace's integer scalars by their index, with a formula in place of each that has a pin."""
+
+    def __init__(self, sizes: Sizes, examples: Sequence[Any], pins: dict[int, Any]) -> None:
+        self.sizes, self.examples, self.pins = sizes, examples, pins
+
+    def __getitem__(self, index: int) -> Any:
+        value = self.sizes.scalar(index, self.examples[index])
+        if index in self.pins:
+            # The formula may hold the scalar itself, as in rounding it to an even number.
+            others = {at: pin for at, pin in self.pins.items() if at != index}
+            pin = self.pins[index]
+            value = (
+                pin.evaluate(Pinned(self.sizes, self.examples, others)) if type(pin) is Sym else pin
+            )
+            self.sizes.require(f"v[{index}] == {value!r}")
+        return value
 
 
 class Sym(Unknown):
@@ -179,11 +200,8 @@ class Sym(Unknown):
         evaluate = formula(f"({self!r})*1.0")
         return Number(evaluate, float(self.example), repr(self), self.sizes.float_guards)
 
-    def _last_scalar(self) -> int:
-        return max(map(int, re.findall(r"v\[(\d+)", repr(self))))
-
     def specialise(self) -> NoReturn:
-        index = self._last_scalar()
+        index = max(map(int, re.findall(r"v\[(\d+)", repr(self))))
         raise Equation(index, self.sizes.examples[index])
 
     def __bool__(self) -> bool:
@@ -192,13 +210,25 @@ class Sym(Unknown):
         if self.example:
             self.sizes.require(f"{self!r} != 0")
             return True
-        index = self._last_scalar()
-        scalar = self.sizes.scalar(index, self.sizes.examples[index])
-        involved = [term for term in self.terms if scalar.terms[0][0][0] in term[0]]
-        if [monomial for monomial, _ in involved] != [scalar.terms[0][0]]:
+        self._solve()
+
+    def _solve(self) -> NoReturn:
+        """Make this zero through a scalar that has a term to itself, and no other."""
+        factor = polynomials.content(self.terms)
+        if at_most(2, self.sizes.make(factor)):
+            self.sizes.make(polynomials.divide(self.terms, factor)[0])._solve()
+        solutions = []
+        for index, value in self.sizes.examples.items():
+            name = f"v[{index}]"
+            terms = [term for term in self.terms if name in term[0]]
+            if [monomial for monomial, _ in terms] == [(name,)]:
+                slope = terms[0][1]
+                is_exact = all(coefficient % slope == 0 for _, coefficient in self.terms)
+                solutions.append((is_exact, index, slope, value))
+        if not solutions:
             self.specialise()
-        slope = involved[0][1]
-        raise Equation(index, (slope * scalar - self) // slope)
+        _, index, slope, value = max(solutions)
+        raise Equation(index, (slope * self.sizes.scalar(index, value) - self) // slope)
 
     def __eq__(self, other: Any) -> Any:
         if _is_integer(other):
@@ -315,5 +345,5 @@ def common_divisor(a: Any, b: Any) -> Any:
         (a if type(a) is Sym else b).sizes,
         polynomials.common_factor(_terms(a), _terms(b)),
     )
-    divisor = sizes.make(terms, formula(polynomials.source_of(terms))(sizes.examples))
+    divisor = sizes.make(terms)
     return divisor if example(divisor) > 0 else -divisor

@@ -255,7 +255,8 @@ def choices(n: int, r: int, with_replacement: bool, device: Any) -> Spec:
 @choices.kernel
 def _list_choices(n: int, r: int, with_replacement: bool, _: Any) -> np.ndarray:
     # Each pass extends every row by each index that still leaves enough for the later columns.
-    gap, columns, lowest = int(not with_replacement), [], np.zeros(1, np.int64)
+    gap, lowest = int(not with_replacement), np.zeros(1, np.int64)
+    columns: list[np.ndarray] = []
     for later in range(r - 1, -1, -1):
         counts = np.maximum(n - later * gap - lowest, 0)
         starts = counts.cumsum() - counts
