@@ -21,6 +21,7 @@ from rushlight._core.spec import Spec, contiguous_strides
 
 _MAX_UNROLLED_DEPTH = 2
 _MAX_THIN = 16
+_MAX_NARROW = 128
 # Packing more than this goes through main memory, and at a third of the speed.
 _CACHED_ELEMENTS = 1 << 17
 
@@ -80,6 +81,7 @@ class _Preparation:
         self.uses = collections.Counter(
             access for x in items if isinstance(x, Product) for access in (x.right, _swap(x.left))
         )
+        self.written: set[Buffer | None] = set()
         for item in items:
             if isinstance(item, Product):
                 self._add(item)
@@ -87,6 +89,7 @@ class _Preparation:
                 self.result.append(item)
             for buffer in buffers_written(item):
                 self.copies.pop(buffer, None)
+                self.written.add(buffer)
 
     def _add(self, product: Product) -> None:
         dtype = dtypes.for_arithmetic(product.target.dtype)
@@ -98,7 +101,7 @@ class _Preparation:
         ready = Product(
             product.shape, target, self._widened(product.left, product.shape), product.right
         )
-        ready.streams = self._streamed(product)
+        ready.streams = self._streamed(product) or self._streamed_if_narrow(product)
         ready.splits_depth = ready.streams == "right" or self._is_deep(product)
         if not ready.splits_depth and self._needs_packing(product):
             if type(product.shape[-2]) is Sym:  # Panels need a known width, and rows do not.
@@ -170,6 +173,15 @@ class _Preparation:
         is_large = n * k * right.dtype.itemsize >= STREAMED_BYTES and k >= 64
         is_ready = right.strides[-2] == 1 and right.dtype.itemsize >= 4
         return "right" if m < n and is_large and is_ready and self.uses[right] == 1 else None
+
+    def _streamed_if_narrow(self, product: Product) -> str | None:
+        """Waiting for each strip of a layer's weights is felt up to a batch of a hundred or so."""
+        *batch, m, n, k = map(typical, product.shape)
+        left, size = product.left, product.left.dtype.itemsize
+        is_large = m * k * size >= STREAMED_BYTES and left.strides[-1] == 1
+        is_narrow = n <= min(m / 2, _MAX_NARROW) and n * k <= _CACHED_ELEMENTS
+        is_cold = left.buffer not in self.written and math.prod(batch) == 1
+        return "left" if is_large and is_narrow and is_cold else None
 
     def _is_deep(self, product: Product) -> bool:
         """A weight's gradient is best added up chunk by chunk, while its operands are in cache."""

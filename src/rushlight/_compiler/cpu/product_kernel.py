@@ -23,8 +23,8 @@ from rushlight._core.sizes import Sym, typical
 _MAX_DEPTH = 384  # Of a block of k.
 _STREAMED_ROWS = 8  # Of a streamed right operand: the rows that are read side by side.
 _BLOCK_BYTES = 192 << 10  # Of the right operand, to stay in the second-level cache.
-# By its rows. Fewer keep fewer multiplications in flight, but may divide the matrix better.
-_TILE_COSTS = {6: 1, 5: 1.05, 4: 1.15}
+_MAX_ROWS = 8  # Of a tile. Each has an address in a register.
+_IN_FLIGHT = 10  # The independent sums that keep a core's multipliers busy.
 
 
 class ProductCode(NamedTuple):
@@ -45,6 +45,20 @@ def tile(dtype: DType, host: Host) -> tuple[int, int]:
     return lanes, lanes * host.registers // 8
 
 
+def _tile_rows(m: int, n: int, dtype: DType, host: Host) -> int:
+    """More rows keep more multiplications in flight, and fewer may divide the matrix better."""
+    lanes, columns = tile(dtype, host)
+    vectors = math.ceil((columns if type(n) is Sym else min(n, columns)) / lanes)
+    most = _MAX_ROWS if vectors <= columns // lanes // 2 else 6
+    if type(m) is Sym:
+        return most
+
+    def cost(rows: int) -> float:
+        return math.ceil(m / rows) * (max(rows * vectors, _IN_FLIGHT) + 1.5 * vectors)
+
+    return min(range(4, most + 1), key=cost)
+
+
 def describe(kernel: ProductKernel, host: Host) -> tuple[ProductCode, list[int]]:
     """Return the variant that runs `kernel`, and its `sizes` argument."""
     product, (_, columns) = kernel.product, tile(kernel.dtype, host)
@@ -57,7 +71,7 @@ def describe(kernel: ProductKernel, host: Host) -> tuple[ProductCode, list[int]]
     if product.streams == "right":  # A few of its rows at a time, each from end to end.
         depth, block = _STREAMED_ROWS, n + -n % columns
     row_step, _, depth_step = product.left.strides[-3:]
-    rows = 6 if type(m) is Sym else min(_TILE_COSTS, key=lambda r: (m + -m % r) * _TILE_COSTS[r])
+    rows = _tile_rows(m, n, kernel.dtype, host)
     is_far = typical(depth_step) * kernel.dtype.itemsize >= 256
     packs_left = row_step == 1 and is_far and typical(n) > 2 * columns
     panels = (True, None) if type(n) is Sym else (n >= columns, n % columns)
@@ -102,7 +116,9 @@ class _Emitter:
         if code.outer != "batch":
             setattr(self, code.outer, self.count)
         self.packed = (
-            self.function.entry_stack(self.element, 8 * _MAX_DEPTH) if code.packs_left else None
+            self.function.entry_stack(self.element, _MAX_ROWS * _MAX_DEPTH)
+            if code.packs_left
+            else None
         )
         self._batches(0, [table.at(at, "ptr").load("ptr") for at in range(3)])
 
@@ -166,7 +182,7 @@ class _Emitter:
             self._pack(lefts, row + code.rows <= self.m, depth)
             lefts, step = (
                 [self.packed.at(at, element) for at in range(code.rows)],
-                self.function.index(8),
+                self.function.index(_MAX_ROWS),
             )
         targets = [target.at(x * self.target_row, element) for x in rows]
 
@@ -205,13 +221,13 @@ class _Emitter:
         assert packed is not None
 
         def together(at: Reg) -> None:
-            packed.at(at * 8, element).store(
+            packed.at(at * _MAX_ROWS, element).store(
                 lefts[0].at(at * self.left_depth, element).load(element, len(lefts))
             )
 
         def singly(at: Reg) -> None:
             values = [left.at(at * self.left_depth, element).load(element) for left in lefts]
-            packed.at(at * 8, element).store(self.function.vector(values))
+            packed.at(at * _MAX_ROWS, element).store(self.function.vector(values))
 
         for condition, body in ((is_whole, together), (~is_whole, singly)):
             with self.function.if_(condition):
