@@ -198,3 +198,27 @@ def test_kernels_run_at_each_narrower_width():
         environment = os.environ | {"RUSHLIGHT_CPU_DISABLE": disabled}
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_outer_products_stay_factored_and_keep_their_special_values():
+    def clipped_sum(left, right, weights):
+        outer = left[:, :, None] * right[:, None, :]
+        return outer.flatten(1).square().sum(1), torch.einsum("b,bij->ij", weights, outer)
+
+    torch.manual_seed(0)
+    left, right, weights = torch.randn(40, 50), torch.randn(40, 70), torch.randn(40)
+    left[0], right[0] = left[0] * 1e25, right[0] * 1e-25  # Neither's squares fit in float32.
+    left[1:4, 0], right[2, 5], right[3, 6], right[4] = torch.inf, 0, torch.nan, 0
+    explanation = torch.explain(clipped_sum, calls=2)(left, right, weights)
+    assert "[40, 50, 70]" not in str(explanation) and "product" in str(explanation)
+    expected = clipped_sum(left, right, weights)
+    assert expected[0][1].isinf() and expected[0][2].isnan()
+    torch.testing.assert_close(explanation.result, expected, equal_nan=True, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [7, 16, 24, 33, 100])
+def test_a_large_layer_on_a_narrow_batch(rows):
+    torch.manual_seed(rows)
+    x, weight = torch.randn(rows, 500), torch.randn(301, 500)
+    expected = (x.double() @ weight.double().T).float()
+    torch.testing.assert_close(natively(F.linear, x, weight), expected, rtol=1e-4, atol=1e-4)

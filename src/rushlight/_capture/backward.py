@@ -112,10 +112,8 @@ def _run(op: Operator, *args: Any) -> Any:
     if not open_recordings or local.flushing:
         return op.body(*args)
     reason = op.name
-    if local.recording is not None:
-        if (result := op.code.replay(*args)) is not None:
-            return result
-        if type(result := local.recording.defer(op, args)) is not NotDeferred:
+    if (recording := local.recording) is not None:
+        if type(result := recording.defer(op, args)) is not NotDeferred:
             return result
         reason += f": {result.reason}"
     settle_all(reason)
@@ -132,7 +130,8 @@ def set_requires_grad(tensor: Tensor, requires_grad: bool) -> None:
 
 
 def data_of(tensor: Tensor) -> Tensor:
-    return _run(DATA, tensor)
+    replayed = DATA.code.replay(tensor) if open_recordings else None
+    return _run(DATA, tensor) if replayed is None else replayed
 
 
 def grad(

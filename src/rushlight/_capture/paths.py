@@ -64,8 +64,8 @@ class Step:
     __slots__ = (
         "args", "at_once", "checks", "context", "exits", "grad_enabled", "guards", "has_run",
         "has_sizes", "is_conditional", "leaves", "new_specs", "next", "only_result", "op",
-        "parent", "pattern", "pins", "recurs", "requires_grad", "result", "returns_self",
-        "role", "root", "scalar_count", "shares", "size", "takes", "variants",
+        "packs_new", "parent", "pattern", "pins", "recurs", "requires_grad", "result",
+        "returns_self", "role", "root", "scalar_count", "shares", "size", "takes", "variants",
         "writes", "writes_now",
     )  # fmt: skip
 
@@ -98,6 +98,9 @@ class Step:
         self.result: Any = None
         # The spec of the result, if allocating that is all there is to replaying the call.
         self.only_result: Spec | None = None
+        self.packs_new: Any = (
+            None  # The result's type, if it is a sequence of just the new tensors.
+        )
         self.returns_self = False  # Whether returning its first operand is.
         self.guards: Sequence[Guard] = ()  # If they fail, the call needs another variant.
         self.at_once: str | None = None  # Why the call cannot be deferred.

@@ -111,6 +111,11 @@ class Recording(Deferred):
         self._mark(("leave", layer), layer)
 
     def _mark(self, key: Any, leaves: Any) -> None:
+        at = self.step
+        step = at.next.get(key)
+        if step is not None and at.at_once is None and self.step is at:  # No other thread flushed.
+            self.step = step
+            return
         with self.lock:
             step = self.step.next.get(key)
             if self.step.at_once is not None and (self.context or not self.slots):
@@ -224,6 +229,8 @@ class Recording(Deferred):
                     made[result] = slot = slot + 1
                 self.step = step
                 slots |= made  # No call lies between these two, so no signal does.
+                if step.packs_new:
+                    return step.packs_new(made)
                 if type(step.result) is Slot and slots.get(result) == step.result:
                     return result
                 return step.result and fill(step.result, list(slots), ())

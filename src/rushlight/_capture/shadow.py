@@ -139,6 +139,9 @@ class Shadow:
         ]:  # First, since they keep divisors from 0.
             step.guards.insert(0, (formula(" and ".join(conditions)), True))
         self.conditions_met = len(tracer.sizes.conditions)
+        new_slots = list(range(size + 1, step.size + 1))
+        if type(result) in (tuple, list) and slots_in(step.result) == [*step.result] == new_slots:
+            step.packs_new = type(step.result)
         if isinstance(result, Tensor) and not (step.is_conditional or step.guards or step.takes):
             is_plain = made and not step.writes_now and not step.new_specs[0].varies
             step.only_result = step.new_specs[0] if is_plain else None

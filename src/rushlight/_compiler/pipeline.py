@@ -11,6 +11,7 @@ from rushlight._compiler.cpu import runtime, target
 from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
 from rushlight._compiler.cpu.host import host
 from rushlight._compiler.cpu.table import Table
+from rushlight._compiler.factoring import factor_sums
 from rushlight._compiler.formulas import Formulas, FormulaWriter
 from rushlight._compiler.fusion import fuse
 from rushlight._compiler.graph import Graph
@@ -64,8 +65,8 @@ class Compilation:
         assert len(set(buffers)) == len(buffers), "two of a program's arguments share a buffer"
         # The positions of the driver's arguments.
         self.slots = {lowering.floats: FLOATS_SLOT} | {x: at for at, x in enumerate(buffers, 2)}
-        items = remove_copies(inline_cheap(lowering.items, lowering.floats, self.slots), self.slots)
-        self.phases = self._schedule(items)
+        items = factor_sums(inline_cheap(lowering.items, lowering.floats, self.slots))
+        self.phases = self._schedule(remove_copies(items, self.slots))
         self.memory = Memory(self.phases, self.slots)
         self.parts, self.formulas = self._parts(), FormulaWriter()
 

@@ -354,6 +354,8 @@ class Generated:
         entry = f"entry{len(self.namespace)}"  # The operator's entry points share a namespace.
         self = copy.copy(self)  # Only this entry point may take its receiver to be a tensor.
         self.receiver = {"binary": 0, "reflected": 1}.get(form)
+        if form == "method" and self.op.writes_self:
+            self.receiver = 0
         parameters, lines = self._header(form)
         lines += self._conversions()
         if form in ("function", "method") and self.is_factory:

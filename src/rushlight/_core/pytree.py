@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -127,7 +128,7 @@ _DICTS = dict, collections.OrderedDict
 class TreeSpec:
     """The nesting of a tree, without its leaves."""
 
-    __slots__ = ("children_specs", "context", "num_leaves", "type")
+    __slots__ = ("children_specs", "context", "is_flat", "num_leaves", "type")
 
     def __init__(
         self, type: Any, context: Any, children_specs: list[TreeSpec], num_leaves: int | None = None
@@ -136,6 +137,7 @@ class TreeSpec:
         if num_leaves is None:
             num_leaves = 1 if type is None else sum([c.num_leaves for c in children_specs])
         self.num_leaves: int = num_leaves
+        self.is_flat = False  # If set, all children are leaves.
 
     @property
     def num_children(self) -> int:
@@ -178,9 +180,12 @@ class TreeSpec:
     def _build(self, leaves: Iterator[Any]) -> Any:
         if self.type is None:
             return next(leaves)
-        values = []
-        for child in self.children_specs:
-            values.append(next(leaves) if child is LEAF else child._build(leaves))
+        if self.is_flat:
+            values = list(itertools.islice(leaves, self.num_leaves))
+        else:
+            values = []
+            for child in self.children_specs:
+                values.append(next(leaves) if child is LEAF else child._build(leaves))
         return SUPPORTED_NODES[self.type].unflatten_fn(values, self.context)
 
     def flatten_up_to(self, tree: Any) -> list[Any]:
@@ -208,14 +213,16 @@ _LEAF_TYPES = frozenset({Tensor, int, float, bool, type(None)})
 
 
 def _flatten(tree: Any, leaves: list[Any], is_leaf: IsLeaf) -> TreeSpec:
-    node = node_of(tree, is_leaf)
+    node = (is_leaf is None and SUPPORTED_NODES.get(type(tree))) or node_of(tree, is_leaf)
     if node is None:
         leaves.append(tree)
         return LEAF
     values, context = node.flatten_fn(tree)
     if type(values) is list and _LEAF_TYPES.issuperset(map(type, values)):
         leaves += values
-        return TreeSpec(node.type, context, [LEAF] * len(values), len(values))
+        spec = TreeSpec(node.type, context, [LEAF] * len(values), len(values))
+        spec.is_flat = True
+        return spec
     children, start = [], len(leaves)
     for value in values:
         if type(value) in SUPPORTED_NODES or isinstance(value, tuple):

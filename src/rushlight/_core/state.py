@@ -69,6 +69,14 @@ class ThreadState(threading.local):
         else:
             special.discard(threading.get_ident())
 
+    def set_transforms(self, stack: tuple[Any, ...]) -> None:
+        """`change`, for a stack that differs only at its top. A replayed `grad` does this often."""
+        if (recording := self.recording) is None or (stack and not stack[-1].recordable):
+            return self.change(transforms=stack)
+        self.transforms = stack
+        if recording.context != stack:
+            recording.enter_context(stack)
+
     def using(self, **modes: Any) -> contextlib.AbstractContextManager[None]:
         return _Using(modes)
 

@@ -139,7 +139,7 @@ class Layer:
         key = self.level, local.tracer
         before = local.transforms, scopes.wrappers.get(key)
         scopes.wrappers[key] = set()
-        local.change(transforms=(*local.transforms, self))
+        local.set_transforms((*before[0], self))
         return before
 
     def exit(self, before: Any) -> None:
@@ -149,8 +149,8 @@ class Layer:
         survivors = scopes.wrappers.pop(key)
         if before[1] is not None:
             scopes.wrappers[key] = before[1]
-        local.change(transforms=before[0])
-        for reference in list(survivors):
+        local.set_transforms(before[0])
+        for reference in list(survivors) if survivors else ():
             if (wrapper := reference()) is not None and self.owns(wrapper):
                 self.release(wrapper)
 

@@ -130,9 +130,9 @@ def watch(leaves: Sequence[Any], constants: Sequence[Tensor] = ()) -> Sequence[T
 
 def unwrapped(values: Sequence[Any]) -> list[Any]:
     """Return what the wrappers of the innermost layer hold, and anything else as it is."""
+    if set(map(type, values)) == {Tensor}:
+        return passes._run(UNWRAP, tuple(values))
     tensors = tuple([value for value in values if isinstance(value, Tensor)])
-    if tensors and len(tensors) == len(values):
-        return passes._run(UNWRAP, tensors)
     inner = iter(passes._run(UNWRAP, tensors) if tensors else ())
     return [next(inner) if isinstance(value, Tensor) else value for value in values]
 
@@ -163,11 +163,11 @@ def sealed(function: Callable[..., Any], *args: Any) -> Any:
     """Call `function` with the innermost `Grad` no longer recording. The levels below still do."""
     stack = local.transforms
     layer = _interned(Sealed, stack[-1].level, stack[-1].outer_grad_enabled)
-    local.change(transforms=(*stack[:-1], layer))
+    local.set_transforms((*stack[:-1], layer))
     try:
         return function(*args)
     finally:
-        local.change(transforms=stack)
+        local.set_transforms(stack)
 
 
 def last_pull_back(

@@ -18,12 +18,12 @@ _ABSENT = object()
 
 def _find_slots(module: Any, prefix: str, slots: dict[str, tuple[Any, str]]) -> None:
     """Note the dictionary and the key of every parameter and buffer, by its full name."""
-    for holder in (module._parameters, module._buffers):
+    for holder in filter(None, (module._parameters, module._buffers)):
         for key, value in holder.items():
             if value is not None:
                 slots[prefix + key] = holder, key
     for name, child in module._modules.items():
-        if child is not None:
+        if child is not None and (child._parameters or child._modules or child._buffers):
             _find_slots(child, f"{prefix}{name}.", slots)
 
 
