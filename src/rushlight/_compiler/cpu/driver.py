@@ -4,7 +4,7 @@ A table is an array of 64-bit words; positions in it count words.
 
     header   position of the phases, their number, whether to release the GIL, number of floats,
              bytes of workspace to put on the stack
-    phase    position of its tasks, their number, whether to share them
+    phase    position of its tasks, their number, whether to share them, the length of each queue
     task     position of its calls, their number, first unit, last unit + 1, units in a chunk,
              its own number
     call     function, rows per unit, number of pointers, number of sizes, ticks spent,
@@ -14,19 +14,26 @@ A table is an array of 64-bit words; positions in it count words.
 A kernel is `void(ptr pointers, ptr sizes, i64 first_row, i64 rows, i64 resumes)`. If `resumes` is
 not 0, its partial results already hold those of the task's earlier chunks.
 
-Threads take tasks by counting a ticket down. The caller takes them too, and waits only for tasks
-that have been started, so a worker that is asleep or descheduled costs nothing.
+A phase's tasks lie in queues, and a thread takes one by counting a queue's ticket down. It starts
+with its own queue, which has the same share of every tensor, so that data stays in one core's
+cache. Then it helps with the others. The caller does so too, and waits only for tasks that have
+been started, so a worker that is asleep or descheduled costs nothing.
 """
 
 from __future__ import annotations
 
+import functools
+import operator
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cpu.ir import Function, Reg
 
-HEADER_WORDS, PHASE_WORDS, TASK_WORDS, CALL_WORDS, POINTER_WORDS = 5, 3, 6, 5, 4
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+QUEUES = min(CORES, 8)  # Each costs the caller a cache line in every phase.
+HEADER_WORDS, PHASE_WORDS, TASK_WORDS, CALL_WORDS, POINTER_WORDS = 5, 3 + QUEUES, 6, 5, 4
 FLOATS_SLOT, WORKSPACE_SLOT = 0, 1
 TICKS = 4  # The word of a call that counts its time.
 BY_UNIT, BY_TASK, BY_THREAD = range(3)
@@ -34,7 +41,9 @@ MAX_POINTERS = 512
 KERNEL_PARAMETERS = ("ptr", "ptr", "i64", "i64", "i64")
 # The pool's words. Those that threads contend for are a cache line apart.
 RUN_TASK, YIELD, THREADS, BUSY, SLEEPERS = 0, 1, 2, 8, 16
-TICKET, TABLE, ARRAYS, TASKS_END, DONE, WORKERS = 32, 33, 34, 35, 48, 64
+DONE, FIRST_QUEUE, QUEUE_WORDS = 32, 48, 16
+WORKERS = FIRST_QUEUE + QUEUES * QUEUE_WORDS
+TICKET, TABLE, ARRAYS, TASKS_END = range(4)  # Each queue's words.
 # Each worker's words, from WORKERS on.
 WORKER_WORDS, POOL, NUMBER, LOCK, ASLEEP = 16, 0, 1, 2, 3
 # About a millisecond, which bridges the Python between two steps of a training loop.
@@ -103,20 +112,35 @@ def emit_run_task(timed: bool) -> str:
     return function.text()
 
 
-def _take_tasks(pool: Reg, thread: Reg) -> None:
+def _queue(pool: Reg, number: Any) -> Reg:
+    return pool.at(number * QUEUE_WORDS + FIRST_QUEUE, "i64")
+
+
+def _take_tasks(pool: Reg, thread: Reg, is_caller: bool) -> Reg:
+    """Run tasks until every queue is empty, and return how many."""
     function = pool.function
+    own = (thread * QUEUES).binary("udiv", _read(pool, THREADS))
 
-    def take() -> tuple[Reg, Sequence[Reg]]:
-        left = _update(pool, TICKET, "sub", 1)
-        with function.if_(left > 0):
+    def empty(at: Reg, taken: Reg) -> Sequence[Reg]:
+        queue = _queue(pool, (own + at).binary("urem", QUEUES))
+
+        def run(left: Reg, taken: Reg) -> Sequence[Reg]:
             # The phase cannot end before this task does, so its description stays as it is.
-            task = _word(pool, TASKS_END, "ptr").at(left * -TASK_WORDS, "i64")
-            job = [_word(pool, TABLE, "ptr"), _word(pool, ARRAYS, "ptr"), task, thread]
+            task = _word(queue, TASKS_END, "ptr").at(left * -TASK_WORDS, "i64")
+            job = [_word(queue, TABLE, "ptr"), _word(queue, ARRAYS, "ptr"), task, thread]
             function.call(_word(pool, RUN_TASK, "ptr"), job)
-            _update(pool, DONE, "add", 1)
-        return left > 1, ()
+            if not is_caller:
+                _update(pool, DONE, "add", 1)
+            return [taken + 1]
 
-    function.repeat([], take)
+        def take(taken: Reg) -> tuple[Reg, Sequence[Reg]]:
+            left = _update(queue, TICKET, "sub", 1)
+            return left > 1, function.when(left > 0, [taken], lambda: run(left, taken))
+
+        has_any = _read(queue, TICKET) > 0
+        return function.when(has_any, [taken], lambda: function.repeat([taken], take))
+
+    return function.loop(0, QUEUES, 1, empty, [function.index(0)])[0]
 
 
 def emit_worker(host: Host) -> str:
@@ -127,10 +151,11 @@ def emit_worker(host: Host) -> str:
 
     def wait(spins: Reg) -> tuple[Reg, Sequence[Reg]]:
         wanted = number < _read(pool, THREADS)
-        has_work = (_read(pool, TICKET) > 0) & wanted
+        tickets = [_read(_queue(pool, at), TICKET) > 0 for at in range(QUEUES)]
+        has_work = functools.reduce(operator.or_, tickets) & wanted
         tired = (spins > _SPINS_BEFORE_SLEEP) | ~wanted
         with function.if_(has_work):
-            _take_tasks(pool, number)
+            _take_tasks(pool, number, is_caller=False)
         with function.if_(tired & ~has_work):
             _update(worker, ASLEEP, "xchg", 1)
             _update(pool, SLEEPERS, "xchg", 1)
@@ -159,23 +184,27 @@ def _wake_workers(pool: Reg) -> None:
         function.loop(1, _read(pool, THREADS), 1, wake)
 
 
-def _share_phase(pool: Reg, tasks: Reg, count: Reg, host: Host) -> None:
+def _share_phase(pool: Reg, table: Reg, arrays: Reg, phase: Reg, host: Host) -> None:
     function = pool.function
-    pool.at(TASKS_END, "i64").store(tasks.at(count * TASK_WORDS, "i64"))
+    first = end = table.at(_word(phase, 0), "i64")
     pool.at(DONE, "i64").store(function.index(0))
-    # The first task is the caller's, so that it finds what it left in its cache.
-    _update(pool, TICKET, "xchg", count - 1)
+    for number in range(QUEUES):
+        queue, length = _queue(pool, number), _word(phase, 3 + number)
+        end = end.at(length * TASK_WORDS, "i64")
+        for at, value in ((TABLE, table), (ARRAYS, arrays), (TASKS_END, end)):
+            queue.at(at, "i64").store(value)
+        ticket = length if number else length - 1  # The first task is the caller's.
+        function.line(f"store atomic {ticket}, {queue.at(TICKET, 'i64')} release, align 8")
     _wake_workers(pool)
-    job = [_word(pool, TABLE, "ptr"), _word(pool, ARRAYS, "ptr"), tasks, function.index(0)]
-    function.call(_word(pool, RUN_TASK, "ptr"), job)
-    with function.if_(_read(pool, TICKET) > 0):
-        _take_tasks(pool, function.index(0))
+    function.call(_word(pool, RUN_TASK, "ptr"), [table, arrays, first, function.index(0)])
+    others = _word(phase, 1) - 1 - _take_tasks(pool, function.index(0), is_caller=True)
 
     def wait(spins: Reg) -> tuple[Reg, Sequence[Reg]]:
         _relax(pool, spins, host)
-        return _read(pool, DONE) < count - 1, [spins + 1]
+        return _read(pool, DONE) < others, [spins + 1]
 
-    function.repeat([function.index(0)], wait)
+    with function.if_(_read(pool, DONE) < others):
+        function.repeat([function.index(0)], wait)
 
 
 def _unwrap_arguments(table: Reg, objects: Reg, count: Reg, data_offset: int) -> tuple[Reg, Reg]:
@@ -220,8 +249,7 @@ def emit_entry(host: Host, data_offset: int) -> str:
     # One program at a time has the workers. The GIL guards this flag.
     shares = _word(pool, BUSY).equals(0) & (_word(pool, THREADS) > 1)
     with function.if_(shares):
-        for at, value in ((BUSY, function.index(1)), (TABLE, table), (ARRAYS, arrays)):
-            pool.at(at, "i64").store(value)
+        pool.at(BUSY, "i64").store(function.index(1))
     (state,) = function.when(
         releases, [pool], lambda: [function.call("PyEval_SaveThread", [], "ptr")]
     )
@@ -236,7 +264,7 @@ def emit_entry(host: Host, data_offset: int) -> str:
             function.call(_word(pool, RUN_TASK, "ptr"), job)
 
         with function.if_(shared):
-            _share_phase(pool, tasks, task_count, host)
+            _share_phase(pool, table, arrays, phase, host)
         function.loop(0, shared.select(0, task_count), 1, run_alone)
 
     function.loop(0, _word(table, 1), 1, run_phase)

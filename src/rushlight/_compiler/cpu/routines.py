@@ -119,7 +119,8 @@ def over_rows(
     ]
     is_long = rows * row_cycles > 2 * _TASK_CYCLES
     header = [tasks_at + len(shares), 1, is_long, 0, workspace_bytes * on_stack]
-    table = np.array([*header, *call, *shares, tasks_at, tasks, tasks > 1], np.int64)
+    queues = np.bincount(np.arange(tasks) * driver.QUEUES // tasks, minlength=driver.QUEUES)
+    table = np.array([*header, *call, *shares, tasks_at, tasks, tasks > 1, *queues], np.int64)
 
     run = runtime.driver()
     if on_stack:

@@ -14,9 +14,9 @@ import numpy as np
 
 from rushlight._compiler.cpu import driver as layout
 from rushlight._compiler.cpu import jit
+from rushlight._compiler.cpu.driver import CORES
 from rushlight._compiler.cpu.host import host
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _METH_FASTCALL = 0x80
 _PYTHON_API = (
     "PyEval_SaveThread", "PyEval_RestoreThread", "Py_IncRef", "PyThread_acquire_lock",

@@ -25,29 +25,31 @@ class Table:
 
     def add_phase(self, chains: Sequence[Chain]) -> None:
         cycles = sum(chain.cycles for chain in chains)
-        tasks: list[list[int]] = []
-        room = 0.0  # For more small chains in the last task; their records adjoin.
+        queues: list[list[list[int]]] = [[] for _ in range(driver.QUEUES)]
+        loads = [0.0] * driver.QUEUES
+        room, at = 0.0, 0  # For more small chains in the last task; their records adjoin.
         for chain in sorted(chains, key=lambda chain: -chain.cycles / chain.tasks):
             start, count, is_whole = len(self.words), len(chain.kernels), chain.is_whole
             for kernel in chain.kernels:
                 self._add_call(kernel, 1 if is_whole else chain.units)
             if not is_whole:
                 for number in range(chain.tasks):
-                    first = number * chain.span
+                    first, at = number * chain.span, number * driver.QUEUES // chain.tasks
                     stop = least(first + chain.span, chain.units)
-                    tasks.append([start, count, first, stop, chain.step, number])
+                    queues[at].append([start, count, first, stop, chain.step, number])
+                    loads[at] += chain.cycles / chain.tasks
                 room = 0
-            elif room > 0:
-                tasks[-1][1] += count
-                room -= chain.cycles
+                continue
+            if room > 0:
+                queues[at][-1][1] += count
             else:
-                tasks.append([start, count, 0, 1, 1, 0])
-                room = max(MIN_TASK_CYCLES, cycles / 16) - chain.cycles
-        self.phases += [
-            len(self.words),
-            len(tasks),
-            len(tasks) > 1 and cycles >= 2 * MIN_TASK_CYCLES,
-        ]
+                room, at = max(MIN_TASK_CYCLES, cycles / 16), loads.index(min(loads))
+                queues[at].append([start, count, 0, 1, 1, 0])
+            room -= chain.cycles
+            loads[at] += chain.cycles
+        tasks = [task for queue in queues for task in queue]
+        is_shared = len(tasks) > 1 and cycles >= 2 * MIN_TASK_CYCLES
+        self.phases += [len(self.words), len(tasks), is_shared, *map(len, queues)]
         self.words += [word for task in tasks for word in task]
         self.cycles += cycles
 
