@@ -151,3 +151,34 @@ def wave_equation(device: str, size: float) -> Step:
         return now.square().mean()
 
     return step
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.body = nn.Sequential(
+            nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+        )
+        narrow = [nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)]
+        self.skip = nn.Sequential(*narrow * (stride > 1))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return F.relu(self.body(x) + self.skip(x))
+
+
+@workload
+def residual_net(device: str, size: float) -> Step:
+    """ResNet-18, as it is laid out for small images."""
+    data, batch = Data(device), round(16 * size)
+    widths = [round(64 * size) << doublings for doublings in (0, 0, 0, 1, 1, 2, 2, 3, 3)]
+    stem = nn.Conv2d(3, widths[0], 3, 1, 1, bias=False), nn.BatchNorm2d(widths[0]), nn.ReLU()
+    head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], 10)
+    model = data.init(nn.Sequential(*stem, *map(Residual, widths, widths[1:]), *head))
+    x, y = data.normal(batch, 3, 32, 32), data.labels(10, batch)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-5, momentum=0.9)
+    return training(lambda: F.cross_entropy(model(x), y), optimizer)

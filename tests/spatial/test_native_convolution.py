@@ -62,3 +62,21 @@ def test_against_direct_sums(shape, outputs, options, channels_last):
     for _ in range(3):
         for got, want in zip(with_gradients(x.requires_grad_(), weight.requires_grad_()), expected):
             np.testing.assert_allclose(got.numpy(), want, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("shape", "outputs", "padding", "channels_last"),
+    [
+        ((9, 33, 19, 18), 40, 1, False),
+        ((7, 48, 15, 20), 50, 0, True),
+        ((1, 64, 31, 29), 65, 2, False),
+        ((4, 64, 12, 11), 64, 4, False),
+    ],
+)
+def test_large_filters_of_three_by_three_use_fewer_products(shape, outputs, padding, channels_last):
+    test_against_direct_sums(shape, outputs, (1, padding, 1, 1), channels_last)
+    x, weight = torch.randn(shape), torch.randn(outputs, shape[1], 3, 3)
+    explanation = torch.explain(F.conv2d, calls=2)(x, weight, None, 1, padding)
+    assert "16x product" in str(explanation)
+    exact = F.conv2d(x.double(), weight.double(), None, 1, padding)
+    assert (explanation.result - exact).abs().max() < 4e-6 * exact.std()

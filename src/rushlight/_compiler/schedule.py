@@ -26,6 +26,7 @@ _TASK_CYCLES = 60_000
 _CHUNK_BYTES = 96 << 10
 # A task adds its chunks' partial sums one after another, so their number bounds the rounding error.
 _MAX_CHUNKS = 64
+_MIN_DELAYED_BYTES = 128 << 10
 
 
 @dataclasses.dataclass(eq=False)
@@ -69,13 +70,16 @@ def schedule(kernels: Sequence[Kernel], cores: int) -> list[Phase]:
             _place_early(kernel, before[kernel], chain_of, cores, start)
     for kernel in reversed(kernels):
         _sink(kernel, before[kernel], after[kernel], chain_of)
+    chains = dict.fromkeys(map(chain_of.__getitem__, kernels))
+    for chain in chains:
+        chain.kernels = [k for k in chain.kernels if chain_of[k] is chain]
+    for chain in sorted(chains, key=lambda chain: -chain.phase):
+        _delay(chain, after, chain_of)
     order = {kernel: at for at, kernel in enumerate(kernels)}
     phases: dict[int, Phase] = {}
-    for chain in dict.fromkeys(chain_of[kernel] for kernel in kernels):
+    for chain in chains:
         phase = phases.setdefault(chain.phase, Phase())
-        chain.kernels = _depth_first(
-            [k for k in chain.kernels if chain_of[k] is chain], order, before
-        )
+        chain.kernels = _depth_first(chain.kernels, order, before)
         if isinstance(chain.kernels[0], CallKernel):
             phase.calls.append(chain.kernels[0])
         else:
@@ -146,6 +150,21 @@ def _sink(
             chain.kernels.append(kernel)
             chain.cycles, own.cycles = chain.cycles + kernel.cycles, own.cycles - kernel.cycles
             chain_of[kernel] = chain
+
+
+def _delay(chain: Chain, after: Neighbours, chain_of: dict[Kernel, Chain]) -> None:
+    """Put off a large preparation, such as packing a weight, until just before its first use.
+
+    Otherwise those of all layers would be made in the first phase, and held at once.
+    """
+    if any(isinstance(k, (CallKernel, ProductKernel)) for k in chain.kernels):
+        return
+    pointers = [p for k in chain.kernels for p in k.pointers]
+    made = {p.walk.buffer: p.nbytes for p in pointers if p.writes}
+    read = {p.walk.buffer: p.nbytes for p in pointers if p.walk.buffer not in made}
+    users = {chain_of[user] for k in chain.kernels for user in after[k]} - {chain}
+    if users and sum(made.values()) >= max(_MIN_DELAYED_BYTES, sum(read.values())):
+        chain.phase = max(chain.phase, min(user.phase for user in users) - 1)
 
 
 def _bytes_shared(kernel: Kernel, producers: Sequence[Kernel]) -> bool:

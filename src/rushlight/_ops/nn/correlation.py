@@ -16,6 +16,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.sizes import ceil_div, typical
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
+from rushlight._ops.nn import winograd
 from rushlight._ops.nn.layouts import (
     MIN_CHANNELS,
     has_channels_last,
@@ -188,6 +189,12 @@ def correlate(
     rank = window.rank
     if max(window.stride) == 1 and _narrows(window, weight.shape[1], weight.shape[0] // groups):
         return _scatter(input, *_reversed(weight, window, groups), positions, groups)
+    each = input.shape[1] * window.taps * math.prod(positions)
+    if winograd.is_faster(input, weight.shape[0], window, positions, groups):
+        by_tiles = functools.partial(
+            winograd.correlate, weight=weight, window=window, positions=positions
+        )
+        return _joined(_in_slices(by_tiles, each, input))
     if (dim := _shared_dim(input, weight, window, positions, groups)) is not None:
         if not _is_depthwise(weight.shape, groups):
             return _correlate_sharing(dim, input, weight, window, positions, groups)
@@ -200,7 +207,7 @@ def correlate(
         filters = _filters(weight, groups, _is_by_pixel(windows, groups))
         return _apply_filters(filters, windows, rank)
 
-    return _joined(_in_slices(of_slice, input.shape[1] * window.taps * math.prod(positions), input))
+    return _joined(_in_slices(of_slice, each, input))
 
 
 def _scatter(output: Tensor, weight: Tensor, window: Window, sizes: Ints, groups: int) -> Tensor:
@@ -252,6 +259,7 @@ def weight_gradient(
 ) -> Tensor:
     """Return the gradient of `correlate`'s weight, which has the given shape."""
     rank, positions, outputs = window.rank, grad.shape[2:], shape[0] // groups
+    is_by_tiles = winograd.is_faster(input, outputs, window, positions, groups)
     area, by_pixel = math.prod(positions), _is_by_pixel(input, groups)
     # A product for each example is worthwhile only while it is smaller than its columns.
     merge_batch = typical(area) < max(MIN_POSITIONS, outputs)
@@ -259,6 +267,8 @@ def weight_gradient(
     shares = shares and math.prod(shape[1:]) // window.size[0] >= MIN_LINE
 
     def of_slice(part: Tensor, grad: Tensor) -> Tensor:
+        if is_by_tiles:
+            return winograd.weight_gradient(part, grad, window)
         if _is_depthwise(shape, groups):
             return _depthwise_weight_gradient(part, grad, window).unsqueeze(1)
         geometry = _without_taps_along(0, window, positions) if shares else (window, positions)
