@@ -1,5 +1,7 @@
 """Compiled convolutions share taps and keep channels last. They must agree with direct sums."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -77,6 +79,6 @@ def test_large_filters_of_three_by_three_use_fewer_products(shape, outputs, padd
     test_against_direct_sums(shape, outputs, (1, padding, 1, 1), channels_last)
     x, weight = torch.randn(shape), torch.randn(outputs, shape[1], 3, 3)
     explanation = torch.explain(F.conv2d, calls=2)(x, weight, None, 1, padding)
-    assert "16x product" in str(explanation)
+    assert sum(map(int, re.findall(r"(\d+)x product", str(explanation)))) == 16
     exact = F.conv2d(x.double(), weight.double(), None, 1, padding)
     assert (explanation.result - exact).abs().max() < 4e-6 * exact.std()

@@ -1,4 +1,8 @@
-"""Scaled dot-product attention."""
+"""Scaled dot-product attention.
+
+Short sequences keep their weights for the backward pass. Long ones go a block of queries at a time,
+skip the keys that a causal block cannot see, and keep nothing that grows with the length's square.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ from typing import Any
 
 from rushlight._core import dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.sizes import Sym, typical
 from rushlight._core.spec import broadcast_shapes
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
@@ -15,6 +20,13 @@ from rushlight._ops.declare import composite, fused
 from rushlight._ops.nn.dropout import check_probability, keep_mask, survivor_scale
 from rushlight._ops.nn.precision import widened
 from rushlight._ops.nn.softmax import probabilities
+
+_MAX_KEPT_SCORES = 512 * 512  # Of one head.
+_MIN_CAUSAL_SCORES = 384 * 384  # From here on, skipping keys repays computing the weights twice.
+_BLOCK_ROWS = 128
+# Causal blocks see this many different numbers of keys, since each needs kernels of its own. It is
+# also the most blocks that a compiled program gets.
+_SEGMENTS = 8
 
 
 def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
@@ -29,23 +41,41 @@ def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> No
         )
 
 
-def _weights(query: Tensor, key: Tensor, mask: Any, is_causal: bool, scale: float) -> Tensor:
-    """Return how much each query attends to each key; zeros if it may attend to none."""
+def _check_mask(mask: Tensor, shape: Sequence[int]) -> None:
+    if broadcast_shapes(mask.shape, shape) != shape:
+        raise RuntimeError(
+            f"attn_mask of shape {list(mask.shape)} does not broadcast to {list(shape)}"
+        )
+
+
+def _places(query: Tensor, is_causal: bool) -> Tensor | None:
+    return aten.arange(query.shape[-2], device=query.device) if is_causal else None
+
+
+def _weights(query: Tensor, key: Tensor, mask: Any, places: Any, scale: float) -> Tensor:
+    """Return how much each query attends to each key; zeros if it may attend to none.
+
+    If there are `places`, each query sees the keys only up to its own.
+    """
     scores = (widened(query) @ widened(key).transpose(-1, -2)) * scale
-    if is_causal:
-        rows, columns = (aten.arange(size, device=query.device) for size in scores.shape[-2:])
-        scores = aten.where(columns <= rows.unsqueeze(1), scores, -math.inf)
+    if places is not None:
+        columns = aten.arange(key.shape[-2], device=query.device)
+        scores = aten.where(columns <= places.unsqueeze(1), scores, -math.inf)
     if mask is not None:
-        if broadcast_shapes(mask.shape, scores.shape) != scores.shape:
-            raise RuntimeError(
-                f"attn_mask of shape {list(mask.shape)} does not broadcast to {list(scores.shape)}"
-            )
+        _check_mask(mask, scores.shape)
         scores = aten.where(mask, scores, -math.inf) if mask.dtype is dtypes.bool else scores + mask
     return probabilities(scores, -1, allow_empty_rows=mask is not None)
 
 
 def _dropped(weights: Tensor, keep: Tensor | None, keep_scale: float) -> Tensor:
     return weights if keep is None else aten.where(keep, weights * keep_scale, 0)
+
+
+def _like_query(mixed: Tensor, query: Tensor) -> Tensor:
+    if query.ndim == 4 and mixed.shape == query.shape and not query.is_contiguous():
+        # As in PyTorch: heads that were split off by a view can be joined again by one.
+        return aten.empty_like(query).copy_(mixed)
+    return mixed.to(query.dtype)
 
 
 def _operands(make: Any) -> tuple[Tensor, Tensor, Tensor]:
@@ -74,12 +104,8 @@ def attention(
 ) -> tuple[Tensor, Tensor]:
     """Return the mixed values, and the weights as they are before dropout by `keep`."""
     _check(query, key, value, mask)
-    weights = _weights(query, key, mask, is_causal, scale)
-    mixed = _dropped(weights, keep, keep_scale) @ widened(value)
-    if query.ndim == 4 and mixed.shape == query.shape and not query.is_contiguous():
-        # As in PyTorch: heads that were split off by a view can be joined again by one.
-        return aten.empty_like(query).copy_(mixed), weights
-    return mixed.to(query.dtype), weights
+    weights = _weights(query, key, mask, _places(query, is_causal), scale)
+    return _like_query(_dropped(weights, keep, keep_scale) @ widened(value), query), weights
 
 
 @fused(
@@ -128,10 +154,96 @@ def _attention_gradients(
     needs: Sequence[bool],
 ) -> tuple[Tensor | None, ...]:
     # The saved weights have no history, which a second derivative needs.
-    weights = _weights(query, key, mask, is_causal, scale) if local.grad_enabled else result1
+    if local.grad_enabled:
+        result1 = _weights(query, key, mask, _places(query, is_causal), scale)
     return attention_backward.code.boxed(
-        grad, query, key, value, weights, scale, keep, keep_scale, needs
+        grad, query, key, value, result1, scale, keep, keep_scale, needs
     )
+
+
+_BLOCK = "Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? places, float scale"
+
+
+def _block_samples(make: Any) -> list[tuple[Any, ...]]:
+    places = aten.arange(1, 4, device=make(1).device)
+    return [(*_operands(make), None, places, 0.5), (*_operands(make), make(3, 5), None, 0.5)]
+
+
+@fused(
+    f"_attention_block({_BLOCK}) -> Tensor", variants="", constant="places", samples=_block_samples
+)
+def attention_block(
+    query: Tensor, key: Tensor, value: Tensor, mask: Any, places: Any, scale: float
+) -> Tensor:
+    """Return the mixed values alone. Each query sees the keys up to its entry in `places`."""
+    _check(query, key, value, mask)
+    return _like_query(_weights(query, key, mask, places, scale) @ widened(value), query)
+
+
+@fused(
+    f"_attention_block_backward(Tensor grad, {_BLOCK}, bool[4] output_mask)"
+    " -> (Tensor, Tensor, Tensor, Tensor)",
+    variants="",
+    constant="places",
+    samples=lambda make: [(make(2, 2, 3, 3), *x, [True] * 4) for x in _block_samples(make)],
+)
+def attention_block_backward(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Any,
+    places: Any,
+    scale: float,
+    wanted: Sequence[bool],
+) -> tuple[Tensor | None, ...]:
+    """Like `_attention_backward`, but it computes the weights again."""
+    # Without this tie to the gradient, a compiled step would keep the forward pass's weights.
+    tied = aten.where(grad[..., :1] > 0, query, query) if grad.numel() else query
+    weights = _weights(tied, key, mask, places, scale)
+    return attention_backward.body(grad, query, key, value, weights, scale, None, 1.0, wanted)
+
+
+@attention_block.derivative("query", "key", "value", "mask")
+def _block_gradients(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    places: Tensor | None,
+    scale: float,
+    needs: Sequence[bool],
+) -> tuple[Tensor | None, ...]:
+    return attention_block_backward.code.boxed(grad, query, key, value, mask, places, scale, needs)
+
+
+def _in_blocks(
+    query: Tensor, key: Tensor, value: Tensor, mask: Any, is_causal: bool, scale: float
+) -> Tensor:
+    rows, columns, places = query.shape[-2], key.shape[-2], _places(query, is_causal)
+    if Sym in (type(rows), type(columns)) or query.is_meta or rows < 2 * _BLOCK_ROWS:
+        return attention_block.code.boxed(query, key, value, mask, places, scale)
+    _check(query, key, value, mask)
+    if value.shape[-2] != columns:
+        raise RuntimeError(f"got {columns} keys and {value.shape[-2]} values")
+    if mask is not None:
+        _check_mask(mask, (*broadcast_shapes(query.shape[:-2], key.shape[:-2]), rows, columns))
+        mask = mask.expand(*mask.shape[:-2], rows, columns)
+    segment = math.ceil(rows / _SEGMENTS / _BLOCK_ROWS) * _BLOCK_ROWS
+    # A GPU needs much work in each call, and a compiled program few calls.
+    step = _BLOCK_ROWS if local.tracer is None and query.is_cpu else segment
+    # Whole heads in one run of memory, so that a thread can take one through all the kernels.
+    blocks, key, value = query.contiguous().split(step, -2), key.contiguous(), value.contiguous()
+    mixed = []
+    for start, block in zip(range(0, rows, step), blocks):
+        if start % segment == 0:
+            seen = slice(start + segment if is_causal else None)
+            keys, values = key[..., seen, :], value[..., seen, :]
+        own = slice(start, start + step)
+        limits = None if mask is None else mask[..., own, seen], places[own] if is_causal else None  # type: ignore[index]
+        mixed.append(attention_block.code.boxed(block, keys, values, *limits, scale))
+    return _like_query(aten.cat(mixed, -2), query)
 
 
 def _split_heads(tensor: Tensor, groups: int) -> Tensor:
@@ -194,6 +306,11 @@ def scaled_dot_product_attention(
     if scale is None:
         scale = 1 / math.sqrt(query.shape[-1] or 1)
     keep, keep_scale = None, 1.0
+    scores = typical(query.shape[-2]) * typical(key.shape[-2])
+    if not dropout_p and scores > (_MIN_CAUSAL_SCORES if is_causal else _MAX_KEPT_SCORES):
+        return _in_blocks(query, key, value, mask, is_causal, scale)
+    if not dropout_p and not local.grad_enabled:
+        return attention_block.code.boxed(query, key, value, mask, _places(query, is_causal), scale)
     if dropout_p:
         check_probability(dropout_p)
         batch = broadcast_shapes(query.shape[:-2], key.shape[:-2])
