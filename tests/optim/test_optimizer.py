@@ -216,3 +216,12 @@ def test_a_compiled_step_follows_the_schedule_without_a_flush(name):
         return model.state_dict(), optimizer.state_dict()["state"]
 
     assert_close(train(lambda step: torch.compile(step, fullgraph=True)), train(lambda step: step))
+
+
+def test_updates_written_with_the_factor_first():
+    x, grad = torch.ones(2), torch.full((2,), 3.0)
+    assert x.add_(-0.5, grad).tolist() == [-0.5, -0.5]
+    assert x.addcmul_(2, grad, grad).tolist() == [17.5, 17.5]
+    assert torch.addcdiv(x, 2, grad, grad + 1).tolist() == [19, 19]
+    with pytest.raises(TypeError):
+        x.add(grad, grad)

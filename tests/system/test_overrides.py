@@ -182,3 +182,8 @@ def test_an_overload_keeps_its_name_after_its_packet_is_called():
     with Log() as log:
         aten.sub.Tensor(x, x), aten.sub(x, x), aten.sub.Tensor(x, x)
     assert log.names == ["aten.sub.Tensor", "aten.sub", "aten.sub.Tensor"]
+
+
+def test_a_parameter_s_own_handler_makes_the_call():
+    weight = torch.nn.Parameter(torch.ones(2))
+    assert weight.__torch_function__(torch.add, (), (weight, 1)).tolist() == [2, 2]

@@ -29,6 +29,8 @@ _EXACT = {"int": "int", "SymInt": "int", "bool": "bool", "float": "float", "str"
 _EXACT["ScalarType"] = "DType"
 # 1, 1.0 and True are equal but promote differently, and 0.0 and -0.0 divide differently.
 _EXACT_NUMBER = "(({0},) if type({0}) is float and {0} else (type({0}), {0} or repr({0})))"
+# Older optimizers give the factor before the tensors, as in `p.add_(-lr, grad)`.
+_ONCE_SCALED_FIRST = ("add", "sub", "addcmul", "addcdiv")
 _NUMPY_NAMES = {"dim": "axis", "keepdim": "keepdims"}
 
 
@@ -438,6 +440,10 @@ class Generated:
             if at == spread:
                 one = "len(spread) == 1 and isinstance(spread[0], (tuple, list, type(None)))"
                 lines += ["if spread:", f"    a{at} = spread[0] if {one} else spread"]
+        if form != "operator" and self.op.name.removesuffix("_") in _ONCE_SCALED_FIRST:
+            positional.append("last=MISSING")
+            rotated = ", ".join([*self.names[2:-1], "last", "a1"])
+            lines += ["if last is not MISSING:", f"    {', '.join(self.names[1:])} = {rotated}"]
         keywords += ["requires_grad=False"] * (form != "operator" and self.is_factory)
         keywords += ["out=None"] * (form == "function" and self.takes_out)
         star = ["*spread"] if spread is not None else ["*"] * bool(keywords)

@@ -12,7 +12,7 @@ from rushlight._core.dtypes import DType
 from rushlight._core.history import ViewLink, edge_of, version_of
 from rushlight._core.node import AccumulateGrad, Node, RemovableHandle, add_hook
 from rushlight._core.spec import Size, Spec, wrap_dim
-from rushlight._core.state import Deferred, open_recordings, settle
+from rushlight._core.state import Deferred, local, open_recordings, settle
 from rushlight._core.storage import Storage, Version
 from rushlight._core.wrapped import Wrapped
 
@@ -25,9 +25,15 @@ new = object.__new__
 F = TypeVar("F")
 
 
-def no_torch_function(*args: Any, **kwargs: Any) -> Any:
-    """The `__torch_function__` of a subclass that does not intercept calls."""
-    return NotImplemented
+class _NoTorchFunction:
+    """The `__torch_function__` of a subclass that does not intercept calls. It binds no `self`."""
+
+    def __call__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        with local.using(subclasses_enabled=False):
+            return func(*args, **kwargs or {})
+
+
+no_torch_function: Any = _NoTorchFunction()
 
 
 class Tensor(Methods):

@@ -65,6 +65,7 @@ def lifted(op: Operator, pattern: tuple[Any, ...], new_layer: Any, randomness: s
     text = "vmap::" + op.text.partition("::")[2]
     whole = Operator(text, Kind.FUSED, body, variants="", writes_self=op.writes_self)
     whole.numbers, whole.constant = op.numbers, op.constant
+    whole.numpy_cost = op.numpy_cost + 10  # Each of its calls goes through the layer's Python.
     whole.tags = [tag for tag in op.tags if tag is Tag.nondeterministic_seeded]
     if op.functional is not None:
         whole.functional = lifted(op.functional, pattern, new_layer, randomness)
