@@ -91,3 +91,25 @@ def test_the_default_device_lies_under_device_blocks():
     finally:
         torch.set_default_device(None)
     assert torch.get_default_device() == torch.device("cpu")
+
+
+def test_a_large_block_is_reused_only_when_nothing_sees_it():
+    x = torch.ones(9_000_000)
+    for _ in range(3):
+        first = x + 1
+    address, view, array = first.data_ptr(), first[5:].view(-1, 5), (x + 2)[7:].numpy()
+    del first
+    others = [x + 3, x + 4]
+    assert view.eq(2).all() and (array == 3).all()
+    assert address not in [other.data_ptr() for other in others]
+    del view
+    assert (x + 5).data_ptr() == address
+
+
+def test_the_tensors_of_a_large_checkpoint_are_freed_one_by_one(tmp_path):
+    sizes = [3_000_001, 5, 0, 20_000, 6_000_000, 17_000]
+    torch.save([torch.full((size,), at + 1.0) for at, size in enumerate(sizes)], tmp_path / "large")
+    tensors = torch.load(tmp_path / "large")
+    views = {at: tensors[at][1:] for at in (1, 3, 5)}
+    del tensors
+    assert all(view.eq(at + 1).all() for at, view in views.items())

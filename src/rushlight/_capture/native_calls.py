@@ -18,7 +18,7 @@ from rushlight._capture.overlap import writes_are_private
 from rushlight._capture.tracer import Tracer, storage_of
 from rushlight._compiler.graph import Graph
 from rushlight._compiler.program import Program, make_program
-from rushlight._core import symbolic
+from rushlight._core import blocks, symbolic
 from rushlight._core.arguments import NUMBERS, tensors_in
 from rushlight._core.sizes import VARYING, Equation
 from rushlight._core.source import as_tuple, define
@@ -282,7 +282,7 @@ class _Source:
         return [*lines, f"run({', '.join(arguments)})"]
 
     def _allocation(self, spec: Spec) -> str:
-        if spec.contiguous:
+        if spec.contiguous and spec.nbytes <= blocks.LARGE:
             return f"empty({spec.shape}, {self._name(spec.dtype.numpy)})"
         return f"allocate({self._name(spec)})"
 

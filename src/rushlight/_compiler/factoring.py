@@ -111,4 +111,5 @@ def _as_product(item: Statement, accesses: list[Access], m: int, n: int) -> list
             statements.append(Statement(shape, operand, _product(side, dtype)))
         operands.append(ordered(operand))
     shape = tuple([item.shape[at] for at in order])
-    return [*statements, simplest_form(Product(shape, ordered(item.target), *operands))]
+    left, right = operands
+    return [*statements, simplest_form(Product(shape, ordered(item.target), left, right))]

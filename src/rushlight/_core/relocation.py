@@ -31,13 +31,8 @@ def _tensors_on(storage: Storage, owner: Tensor | None) -> list[Tensor]:
         return []  # They are all empty, and so have arrays of their own.
     # Each view's array refers to the buffer. If the only references are the storage's, the
     # owner's and the argument of this call, there is no need to search the heap.
-    if (
-        owner is not None
-        and owner.is_cpu
-        and owner._array is storage.buffer
-        and owner._array.base is None
-    ):
-        if sys.getrefcount(storage.buffer) <= 3:
+    if owner is not None and owner.is_cpu and owner._array is storage.buffer:
+        if not isinstance(owner._array.base, np.ndarray) and sys.getrefcount(storage.buffer) <= 3:
             return [owner]
     return [x for x in gc.get_referrers(storage) if isinstance(x, Tensor) and x._storage is storage]
 

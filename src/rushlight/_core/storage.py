@@ -8,13 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import gpu
+from rushlight._core import blocks, gpu
 from rushlight._core.devices import CPU, CUDA, Device
 from rushlight._core.spec import Spec
-
-# glibc returns large freed blocks to the system until it has seen one this size freed. Without
-# this, every large temporary is paged in afresh.
-np.empty(31 << 20, np.uint8)
 
 
 class Version:
@@ -122,6 +118,8 @@ def downloaded(array: gpu.DeviceArray, spec: Spec) -> np.ndarray:
 
 def allocate(spec: Spec) -> np.ndarray:
     """Return an uninitialised array in main memory, with the layout of a dense `spec`."""
+    if spec.numel * spec.dtype.itemsize > blocks.LARGE:
+        return blocks.take(spec.shape, spec.dtype.numpy, spec.byte_strides, spec.nbytes)
     if spec.contiguous:
         return np.empty(spec.shape, spec.dtype.numpy)
     return np.ndarray(spec.shape, spec.dtype.numpy, None, 0, spec.byte_strides)

@@ -14,11 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from rushlight._api.threads import get_num_threads
-from rushlight._core import relocation
-from rushlight._core.storage import Storage
-from rushlight.serialization import _checksums, _files
+from rushlight._core import blocks
+from rushlight._core.storage import Storage, storage_on
+from rushlight.serialization import _files
 from rushlight.serialization._options import get_crc32_options, maps_shared
 
 ALIGNMENT = 64
@@ -45,9 +46,9 @@ def _write_member(
     member.extra = struct.pack(f"<2sH{padding}x", b"FB", padding)
     stream.write(member.FileHeader(large))
     summed = data if get_crc32_options() else b""
-    pending = pool.submit(zlib.crc32, summed) if len(summed) >= _WORTH_A_THREAD else None
+    pending = pool.submit(crc32, summed) if len(summed) >= _WORTH_A_THREAD else None
     stream.write(data)
-    member.CRC, member.extra = pending.result() if pending else zlib.crc32(summed), b""
+    member.CRC, member.extra = pending.result() if pending else crc32(summed), b""
     sizes = (member.CRC, data.nbytes, data.nbytes)
     stream.write(struct.pack("<4sLQQ" if large else "<4sLLL", b"PK\x07\x08", *sizes))
     return member
@@ -116,15 +117,18 @@ class Reader:
     def storages(self, names: Sequence[str]) -> dict[str, Storage]:
         """Read and verify members that are not compressed. Threads share the work by pieces."""
         names = [name for name in names if self.members[name].compress_type == zipfile.ZIP_STORED]
-        storages, pieces = {}, []
-        for name in names:
-            start, nbytes = self._start_of(self.members[name]), self.members[name].file_size
-            mapped = self.mapping is not None and start % ALIGNMENT == 0
-            storages[name] = self._view(start, nbytes) if mapped else relocation.new_storage(nbytes)
+        starts = {name: self._start_of(self.members[name]) for name in names}
+        copied = [name for name in names if self.mapping is None or starts[name] % ALIGNMENT]
+        arrays = blocks.take_together([self.members[name].file_size for name in copied])
+        storages, pieces = dict(zip(copied, map(storage_on, arrays))), []
+        for name, start in starts.items():
+            nbytes = self.members[name].file_size
+            if mapped := name not in storages:
+                storages[name] = self._view(start, nbytes)
             memory = memoryview(storages[name].buffer)
             for low in range(0, nbytes, _CHUNK):
                 pieces.append((name, memory[low : low + _CHUNK], None if mapped else start + low))
-        sums: dict[str, list[tuple[int, int]]] = {name: [] for name in names}
+        sums = dict.fromkeys(names, 0)
         large = [len(memory) >= _WORTH_A_THREAD for _, memory, _ in pieces]
         is_shared = sum(large) > 1  # The pool starts no thread until it is given work.
         with ThreadPoolExecutor(min(get_num_threads(), _MOST_READERS)) as pool:
@@ -133,9 +137,10 @@ class Reader:
                 for (_, memory, at), is_large in zip(pieces, large)
             ]
             for (name, memory, at), done in zip(pieces, pending):
-                sums[name].append((done.result() if done else self._fill(memory, at), len(memory)))
+                checksum = done.result() if done else self._fill(memory, at)
+                sums[name] = crc32_combine(sums[name], checksum, len(memory))
         for name in names if self.verifies else ():
-            if self.members[name].CRC not in (0, _checksums.joined(sums[name])):
+            if self.members[name].CRC not in (0, sums[name]):
                 raise _corrupt(f"the checksum of {name} does not match its contents")
         return storages
 
@@ -150,7 +155,7 @@ class Reader:
             if start is not None:
                 self.read_at(memory[at : at + _IN_CACHE], start + at)
             if self.verifies:
-                checksum = zlib.crc32(memory[at : at + _IN_CACHE], checksum)
+                checksum = crc32(memory[at : at + _IN_CACHE], checksum)
         return checksum
 
     def _start_of(self, member: zipfile.ZipInfo) -> int:
