@@ -27,7 +27,7 @@ libraries: $(VENV)/has-test
 # The GPU's tests, on a simulation of one. With a real one and the cuda extra, `make test` has them.
 gpu: $(VENV)/has-test $(VENV)/has-simulator
 	$(BIN)/python tests/cuda/simulator.py -m pytest -q tests/cuda
-	$(BIN)/python tests/cuda/simulator.py -m rushlight.opcheck --only gpu $(OPERATORS)
+	$(BIN)/python tests/cuda/simulator.py -m rushlight.opcheck --only gpu
 
 # Compare with PyTorch, which these two install.
 oracle: $(VENV)/has-test $(VENV)/has-oracle

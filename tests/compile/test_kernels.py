@@ -10,8 +10,9 @@ import torch
 import torch.nn.functional as F
 from scipy import special
 
-from rushlight._compiler.cpu import cache, jit, target
-from rushlight._compiler.cpu.host import Host, host
+from rushlight._compiler.cpu import target
+from rushlight._compiler.llvm import cache, jit
+from rushlight._compiler.llvm.host import Host, host
 
 
 def natively(function, *args):
@@ -173,7 +174,7 @@ def test_bfloat16_instructions_are_used_where_there_are_any(in_pairs):
 
 _AS_IF = """
 import runpy
-from rushlight._compiler.cpu.host import host
+from rushlight._compiler.llvm.host import host
 vars(host()).update(vector_bytes={}, registers=32)
 runpy.run_module("rushlight", run_name="__main__")
 """

@@ -10,7 +10,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from rushlight._compiler.cpu import cache
+from rushlight._compiler.llvm import cache
 
 X, LABELS = torch.ones(2, 3), torch.tensor([0, 7])
 MISTAKES = {

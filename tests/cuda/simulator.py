@@ -21,8 +21,8 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 
-from rushlight._compiler.cpu import jit
 from rushlight._compiler.cuda import runtime
+from rushlight._compiler.llvm import jit
 
 MEMORY_BYTES = 1 << 31
 PTX = {}  # The IR of each kernel that has been compiled.

@@ -9,7 +9,6 @@ import numpy as np
 from rushlight._compiler.copies import remove_copies
 from rushlight._compiler.cpu import runtime, target
 from rushlight._compiler.cpu.driver import FLOATS_SLOT, WORKSPACE_SLOT
-from rushlight._compiler.cpu.host import host
 from rushlight._compiler.cpu.table import Table
 from rushlight._compiler.factoring import factor_sums
 from rushlight._compiler.formulas import Formulas, FormulaWriter
@@ -18,6 +17,8 @@ from rushlight._compiler.graph import Graph
 from rushlight._compiler.inline import inline_cheap
 from rushlight._compiler.items import Call, Item, buffers_read
 from rushlight._compiler.kernels import make_kernels
+from rushlight._compiler.llvm.host import host
+from rushlight._compiler.llvm.support import supports
 from rushlight._compiler.loops import Operand, Product, Statement, TableBuffer
 from rushlight._compiler.lower import Lowering
 from rushlight._compiler.memory import Memory
@@ -71,7 +72,7 @@ class Compilation:
         self.parts, self.formulas = self._parts(), FormulaWriter()
 
     def _supports(self, item: Statement | Product) -> bool:
-        return target.supports(item, host())
+        return supports(item, host())
 
     def _schedule(self, items: list[Item]) -> list[Phase]:
         groups = fuse(prepare_products(items, target.tiles()))

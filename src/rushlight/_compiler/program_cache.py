@@ -9,8 +9,9 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-from rushlight._compiler.cpu import cache, jit, runtime
+from rushlight._compiler.cpu import runtime
 from rushlight._compiler.graph import Graph, Ref
+from rushlight._compiler.llvm import cache, jit
 from rushlight._compiler.pipeline import Executable, NativeStretch
 from rushlight._core.spec import Spec
 from rushlight._core.symbolic import Number

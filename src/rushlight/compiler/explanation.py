@@ -12,11 +12,12 @@ from typing import Any
 
 import rushlight
 from rushlight._capture.compiled import new_tree, recording_on
-from rushlight._compiler.cpu import driver, jit, runtime, target
-from rushlight._compiler.cpu.host import host
+from rushlight._compiler.cpu import driver, runtime, target
 from rushlight._compiler.cpu.table import Table
 from rushlight._compiler.items import Call
 from rushlight._compiler.kernels import Kernel
+from rushlight._compiler.llvm import jit
+from rushlight._compiler.llvm.host import host
 from rushlight._compiler.program import Program
 
 _PACKAGE = os.path.dirname(rushlight.__file__)

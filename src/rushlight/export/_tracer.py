@@ -136,9 +136,10 @@ class ExportTracer(Tracer):
         if squeezed := [size for size in squeezed if isinstance(size, Symbolic)]:
             meta = result._source.meta
             meta["squeezed"] = [*meta.get("squeezed", ()), *squeezed]
-        elif op.name in _SPLITS and isinstance(size := args[0].size(args[-1]), Symbolic):
-            # The graph takes as many parts as there were here, and no row may be left out.
-            self.assume(_fits(op, size, args, result))
+        elif op.name in _SPLITS and not op.written:
+            if isinstance(size := args[0].size(args[-1]), Symbolic):
+                # The graph takes as many parts as there were here, and no row may be left out.
+                self.assume(_fits(op, size, args, result))
         return result
 
     def run(self, op: Operator, args: Sequence[Any]) -> list[Any]:

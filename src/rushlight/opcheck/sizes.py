@@ -9,7 +9,7 @@ import numpy as np
 
 from rushlight._capture.compiled import Compiled
 from rushlight._core.arguments import tensors_in
-from rushlight._core.operator import Operator
+from rushlight._core.operator import Operator, Tag
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor, wrap
 from rushlight.opcheck.cases import REFUSALS, Case, array_of
@@ -36,6 +36,8 @@ def _with_sizes(op: Operator, args: Sequence[Any], old: int, new: int) -> list[A
 def check_sizes(case: Case) -> bool:
     """As its first size changes, a compiled call gives eager mode's results and gradients."""
     op, compiled = case.op, Compiled()
+    if Tag.inplace_view in op.tags:  # It is never deferred, and may show memory that is not set.
+        return False
     sizes = [size for tensor in tensors_in(case.arguments()) for size in tensor.shape if size > 1]
 
     def arguments(new: int) -> list[Any]:

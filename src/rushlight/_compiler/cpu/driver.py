@@ -28,8 +28,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._compiler.cpu.host import Host
-from rushlight._compiler.cpu.ir import Function, Reg
+from rushlight._compiler.llvm.host import Host
+from rushlight._compiler.llvm.ir import Function, Reg
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 QUEUES = min(CORES, 8)  # Each costs the caller a cache line in every phase.

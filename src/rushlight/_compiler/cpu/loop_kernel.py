@@ -11,11 +11,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._compiler.cpu import scalars
 from rushlight._compiler.cpu.driver import KERNEL_PARAMETERS
-from rushlight._compiler.cpu.host import Host
-from rushlight._compiler.cpu.ir import Function, Reg
-from rushlight._compiler.cpu.points import MAX_SHUFFLED_STRIDE, Points
+from rushlight._compiler.llvm import scalars
+from rushlight._compiler.llvm.host import Host
+from rushlight._compiler.llvm.ir import Function, Reg
+from rushlight._compiler.llvm.points import MAX_SHUFFLED_STRIDE, Points
 from rushlight._compiler.loop_code import LoopCode, Place, Store
 
 

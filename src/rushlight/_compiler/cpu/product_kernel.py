@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rushlight._compiler.cpu.driver import KERNEL_PARAMETERS
-from rushlight._compiler.cpu.host import Host
-from rushlight._compiler.cpu.ir import Function, Reg
-from rushlight._compiler.cpu.scalars import STORED
 from rushlight._compiler.kernels import ProductKernel
+from rushlight._compiler.llvm.host import Host
+from rushlight._compiler.llvm.ir import Function, Reg
+from rushlight._compiler.llvm.scalars import STORED
 from rushlight._compiler.loops import PAIRS
 from rushlight._core.dtypes import DType
 from rushlight._core.sizes import Sym, typical

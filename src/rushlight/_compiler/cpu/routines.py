@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rushlight._compiler.cpu import driver, jit, runtime
-from rushlight._compiler.cpu.ir import Function, Reg
+from rushlight._compiler.cpu import driver, runtime
+from rushlight._compiler.llvm import jit
+from rushlight._compiler.llvm.ir import Function, Reg
 from rushlight._core.dtypes import DType
 
 _TASK_CYCLES = 20_000

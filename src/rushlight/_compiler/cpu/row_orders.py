@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rushlight._compiler.cpu.ir import Reg
 from rushlight._compiler.cpu.routines import Body, Row
 from rushlight._compiler.cpu.sorts import SHORT_RANGE, Items, as_index, larger, smaller
+from rushlight._compiler.llvm.ir import Reg
 from rushlight._core.dtypes import DType
 
 _LANES = 8

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from rushlight._compiler.cpu import scalars
-from rushlight._compiler.cpu.functions.exponential import exp, log1p
-from rushlight._compiler.cpu.ir import Reg
 from rushlight._compiler.cpu.routines import Row
+from rushlight._compiler.llvm import scalars
+from rushlight._compiler.llvm.functions.exponential import exp, log1p
+from rushlight._compiler.llvm.ir import Reg
 from rushlight._core import dtypes
 
 

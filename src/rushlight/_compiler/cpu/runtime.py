@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from rushlight._compiler.cpu import driver as layout
-from rushlight._compiler.cpu import jit
 from rushlight._compiler.cpu.driver import CORES
-from rushlight._compiler.cpu.host import host
+from rushlight._compiler.llvm import jit
+from rushlight._compiler.llvm.host import host
 
 _METH_FASTCALL = 0x80
 _PYTHON_API = (

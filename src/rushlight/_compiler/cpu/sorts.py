@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._compiler.cpu.ir import BITS, Reg
+from rushlight._compiler.llvm.ir import BITS, Reg
 
 # Ranges this short are sorted in one vector, stably. Every array is followed by as much padding.
 SHORT_RANGE = 16

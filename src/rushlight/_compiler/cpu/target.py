@@ -4,39 +4,13 @@ from __future__ import annotations
 
 import functools
 
-from rushlight._compiler import loops
-from rushlight._compiler.cpu import jit, loop_kernel, product_kernel, runtime, scalars
-from rushlight._compiler.cpu.host import Host, host
+from rushlight._compiler.cpu import loop_kernel, product_kernel, runtime
 from rushlight._compiler.cpu.product_kernel import ProductCode
 from rushlight._compiler.kernels import Kernel, LoopKernel, ProductKernel
+from rushlight._compiler.llvm import jit
+from rushlight._compiler.llvm.host import Host, host
 from rushlight._compiler.loop_code import LoopCode
-from rushlight._compiler.loops import Expr, Product, Statement
 from rushlight._compiler.products import Tiles
-from rushlight._core import dtypes
-from rushlight._core.dtypes import DType
-from rushlight._core.sizes import Sym
-
-
-def _has_operation(expr: Expr) -> bool:
-    if expr.op == "cast":
-        return not (expr.args[0].dtype.is_floating_point and expr.dtype is dtypes.uint64)
-    if expr.op == "const":
-        return type(expr.data) in (bool, float, Sym) or (
-            type(expr.data) is int and abs(expr.data) < 1 << 64
-        )
-    return expr.op in ("load", "position") or expr.op in scalars.OPERATIONS.get(
-        expr.args[-1].dtype.kind, ()
-    )
-
-
-def supports(item: Statement | Product, machine: Host) -> bool:
-    def has_type(dtype: DType) -> bool:
-        return dtype in scalars.STORED and (dtype is not dtypes.float16 or machine.converts_float16)
-
-    if not has_type(item.target.dtype):
-        return False
-    parts = loops.subexpressions(item.value, *item.indices) if isinstance(item, Statement) else ()
-    return all(has_type(part.dtype) and _has_operation(part) for part in parts)
 
 
 def tiles() -> Tiles:

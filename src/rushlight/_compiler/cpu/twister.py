@@ -6,8 +6,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._compiler.cpu.ir import Function, Reg
 from rushlight._compiler.cpu.routines import Row
+from rushlight._compiler.llvm.ir import Function, Reg
 
 _WORDS, _SHIFT, _LANES = 624, 397, 8
 

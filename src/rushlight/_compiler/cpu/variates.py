@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.cpu.ir import Reg
 from rushlight._compiler.cpu.routines import Row
+from rushlight._compiler.llvm.ir import Reg
 
 _LARGE_MEAN = 10
 

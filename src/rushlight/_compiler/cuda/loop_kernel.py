@@ -14,9 +14,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rushlight._compiler.cpu import scalars
-from rushlight._compiler.cpu.ir import BITS, Function, Reg
-from rushlight._compiler.cpu.points import Points
+from rushlight._compiler.llvm import scalars
+from rushlight._compiler.llvm.ir import BITS, Function, Reg
+from rushlight._compiler.llvm.points import Points
 from rushlight._compiler.loop_code import LoopCode, Store
 from rushlight._core import dtypes
 

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rushlight._compiler.cpu import target
-from rushlight._compiler.cpu.host import Host
 from rushlight._compiler.cuda import loop_kernel, products
 from rushlight._compiler.cuda.loop_kernel import GpuCode
 from rushlight._compiler.cuda.products import Gemm
@@ -22,6 +20,8 @@ from rushlight._compiler.kernels import (
     ProductKernel,
     make_kernels,
 )
+from rushlight._compiler.llvm.host import Host
+from rushlight._compiler.llvm.support import supports
 from rushlight._compiler.loops import Product, Statement
 from rushlight._compiler.pipeline import Compilation
 from rushlight._compiler.schedule import Phase
@@ -55,7 +55,7 @@ class GpuCompilation(Compilation):
     """There are no chains: a GPU runs one kernel after another, each over all its points."""
 
     def _supports(self, item: Statement | Product) -> bool:
-        return target.supports(item, MACHINE)
+        return supports(item, MACHINE)
 
     def _schedule(self, items: list[Item]) -> list[Phase]:
         groups = fuse(products.prepare_products(items))

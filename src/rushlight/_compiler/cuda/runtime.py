@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.cpu import cache, jit
 from rushlight._compiler.cuda import loop_kernel
 from rushlight._compiler.cuda.loop_kernel import BLOCK, GpuCode
 from rushlight._compiler.cuda.pipeline import MACHINE, GpuStretch
 from rushlight._compiler.cuda.products import Gemm
+from rushlight._compiler.llvm import cache, jit
 from rushlight._core import dtypes, gpu
 from rushlight._core.extras import require
 

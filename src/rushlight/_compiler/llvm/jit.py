@@ -9,9 +9,9 @@ import os
 import threading
 from typing import Any, cast
 
-from rushlight._compiler.cpu import cache
-from rushlight._compiler.cpu.host import Host, host
-from rushlight._compiler.cpu.ir import NAME
+from rushlight._compiler.llvm import cache
+from rushlight._compiler.llvm.host import Host, host
+from rushlight._compiler.llvm.ir import NAME
 
 _lock = threading.Lock()
 _addresses: dict[str, int] = {}

@@ -11,7 +11,7 @@ from decimal import Context
 from fractions import Fraction
 from typing import NamedTuple
 
-from rushlight._compiler.cpu.functions.lanes import (
+from rushlight._compiler.llvm.functions.lanes import (
     at_least,
     at_most,
     from_library,
@@ -22,7 +22,7 @@ from rushlight._compiler.cpu.functions.lanes import (
     polynomial,
     root,
 )
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.ir import Reg
 
 
 class Format(NamedTuple):

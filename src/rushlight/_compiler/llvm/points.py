@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._compiler.cpu import scalars
-from rushlight._compiler.cpu.ir import Function, Reg
+from rushlight._compiler.llvm import scalars
+from rushlight._compiler.llvm.ir import Function, Reg
 from rushlight._compiler.loop_code import Given, Instruction, LoopCode, Place, Store
 from rushlight._compiler.lower import MAX_GROWTH
 from rushlight._core import dtypes

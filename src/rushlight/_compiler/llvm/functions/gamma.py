@@ -8,9 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from rushlight._compiler.cpu.functions.exponential import exp, log, log1p, nearest_integer
-from rushlight._compiler.cpu.functions.gaussian import erfc
-from rushlight._compiler.cpu.functions.lanes import (
+from rushlight._compiler.llvm.functions.exponential import exp, log, log1p, nearest_integer
+from rushlight._compiler.llvm.functions.gaussian import erfc
+from rushlight._compiler.llvm.functions.lanes import (
     at_most,
     fitted,
     in_double,
@@ -22,8 +22,8 @@ from rushlight._compiler.cpu.functions.lanes import (
     root,
     with_sign,
 )
-from rushlight._compiler.cpu.functions.trigonometric import sin, sine_and_cosine, turned_sine
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.functions.trigonometric import sin, sine_and_cosine, turned_sine
+from rushlight._compiler.llvm.ir import Reg
 from rushlight._core.extras import require
 
 # From here on, asymptotic series with this many terms have full precision.

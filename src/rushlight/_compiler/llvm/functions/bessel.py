@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.cpu.functions.exponential import exp, log
-from rushlight._compiler.cpu.functions.lanes import (
+from rushlight._compiler.llvm.functions.exponential import exp, log
+from rushlight._compiler.llvm.functions.lanes import (
     Reference,
     at_most,
     either,
@@ -19,8 +19,8 @@ from rushlight._compiler.cpu.functions.lanes import (
     patched,
     root,
 )
-from rushlight._compiler.cpu.functions.trigonometric import cos, sin
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.functions.trigonometric import cos, sin
+from rushlight._compiler.llvm.ir import Reg
 from rushlight._core.extras import require
 
 # Where the oscillating and the decaying functions change to their forms for large arguments.

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from rushlight._compiler.cpu.functions.exponential import nearest_integer
-from rushlight._compiler.cpu.functions.lanes import (
+from rushlight._compiler.llvm.functions.exponential import nearest_integer
+from rushlight._compiler.llvm.functions.lanes import (
     fitted,
     from_library,
     patched,
@@ -17,7 +17,7 @@ from rushlight._compiler.cpu.functions.lanes import (
     root,
     with_sign,
 )
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.ir import Reg
 
 _HALF_PI = Fraction("1.570796326794896619231321691639751442098584699687552910487")
 _MAX_ANGLE = 2.0**19

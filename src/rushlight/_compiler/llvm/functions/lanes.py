@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.ir import Reg
 
 # A function of an array of doubles that is smooth over an interval, and accurate to the last place.
 Reference = Callable[[np.ndarray], Any]

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from rushlight._compiler.cpu.functions.exponential import exp, leading_half, log, log1p
-from rushlight._compiler.cpu.functions.lanes import (
+from rushlight._compiler.llvm.functions.exponential import exp, leading_half, log, log1p
+from rushlight._compiler.llvm.functions.lanes import (
     at_most,
     either,
     fitted,
@@ -17,7 +17,7 @@ from rushlight._compiler.cpu.functions.lanes import (
     root,
     with_sign,
 )
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.ir import Reg
 
 # erf(x) = x P(x²) / Q(x²), fitted for the least relative error (2e-8) up to where it rounds to 1.
 _ERF_LIMIT = 3.9192

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._compiler.cpu.functions import (
+from rushlight._compiler.llvm.functions import (
     arithmetic,
     bessel,
     exponential,
@@ -18,7 +18,7 @@ from rushlight._compiler.cpu.functions import (
     gaussian,
     trigonometric,
 )
-from rushlight._compiler.cpu.ir import BITS, Function, Reg
+from rushlight._compiler.llvm.ir import BITS, Function, Reg
 from rushlight._core import dtypes
 from rushlight._core.dtypes import DType, Kind
 from rushlight._core.kernels import quiet

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from rushlight._compiler.cpu.functions.exponential import FORMATS
-from rushlight._compiler.cpu.functions.lanes import (
+from rushlight._compiler.llvm.functions.exponential import FORMATS
+from rushlight._compiler.llvm.functions.lanes import (
     at_most,
     each_lane,
     from_library,
@@ -15,7 +15,7 @@ from rushlight._compiler.cpu.functions.lanes import (
     root,
     with_sign,
 )
-from rushlight._compiler.cpu.ir import Reg
+from rushlight._compiler.llvm.ir import Reg
 
 
 def fmod(x: Reg, y: Reg) -> Reg:
