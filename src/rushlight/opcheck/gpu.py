@@ -20,7 +20,8 @@ def _moved(tensor: Tensor) -> Tensor:
 
 
 def check_on_gpu(case: Case) -> bool:
-    if not devices.is_available("cuda"):
+    takes_storage = any(x.type.base == "Storage" for x in case.op.schema.arguments)
+    if takes_storage or not devices.is_available("cuda"):
         return False
     try:
         expected = case.results_and_gradients(case.arguments())
