@@ -154,3 +154,23 @@ def test_a_cache_that_cannot_be_written_or_trusted_is_not_used(tmp_path):
     (tmp_path / "kernels").chmod(0o777)
     run_with_cache(tmp_path, tmp_path)
     assert not list((tmp_path / "kernels").iterdir())
+
+
+MANY_CORES = """
+import os
+os.sched_getaffinity = lambda _: range(11)
+import rushlight as torch
+
+torch.manual_seed(0)
+x, weight = torch.randn(900, 300), torch.randn(300, 300)
+step = torch.compile(lambda: ((x @ weight).tanh().t() @ x).softmax(1).sort(1)[0] + weight.sum(0))
+expected, first = step(), step()
+torch.testing.assert_close(first, expected, atol=1e-3, rtol=1e-3)
+for threads in (11, 3, 1, 8, 2, 9):
+    torch.set_num_threads(threads)
+    assert all(step().equal(first) for _ in range(10)), threads
+"""
+
+
+def test_more_threads_than_queues_and_fewer_give_the_same_bits():
+    subprocess.run([sys.executable, "-c", MANY_CORES], check=True, timeout=120)

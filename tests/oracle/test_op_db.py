@@ -36,6 +36,9 @@ ROWS = {
 
 _CHUNKED = "PyTorch gives zeros; finite differences agree with us to 2e-9"
 _GRADCHECK = "PyTorch fails gradcheck on these samples, and we pass"
+_OVERFLOWS = (
+    "where the quotient overflows PyTorch's vector code gives NaN, and its scalar code ours"
+)
 _COARSE = "in float64 PyTorch is over 3e-7 away from mpmath, and we are within 1e-14"
 # The operators that may be WRONG: in which rows, and the cause on the first sample that differs.
 KNOWN_DIFFERENCES = {
@@ -51,7 +54,16 @@ KNOWN_DIFFERENCES = {
     "special.bessel_y1": ("jvp", _COARSE),
     "special.airy_ai": ("jvp reference", _COARSE + "; in float32 it is 8% off at -13437.7"),
     "special.zeta": ("reference", "at (1e20, 1e20) PyTorch gives NaN for 0"),
-    "cov": ("jvp gradgrad", "with float32 weights for float64 data, both round in float32"),
+    "cov": (
+        "jvp gradgrad forward-complex64",
+        "both round float32 weights in float32, and neither is finite with no degrees of freedom",
+    ),
+    "fmod": ("reference", _OVERFLOWS),
+    "remainder": ("reference", _OVERFLOWS),
+    "nn.functional.conv_transpose2d": (
+        "forward-bfloat16",
+        "with AVX-512 PyTorch gives 0 for one element where float64 and we give 0.2158",
+    ),
     "linalg.norm.subgradients_at_zero": (
         "gradgrad",
         "the norm has no second derivative at zero: PyTorch gives NaN and we give 0",
