@@ -66,3 +66,32 @@ def ragged_batches(device: str, size: float) -> Step:
         return F.cross_entropy(model(samples), labels)
 
     return training(loss, adam(model.parameters()))
+
+
+def _tagger(device: str, size: float, is_packed: bool) -> Step:
+    data, batch, width = Data(device), round(32 * size), round(128 * size)
+    layers = nn.Embedding(1000, 64), nn.LSTM(64, width, bidirectional=True), nn.Linear(2 * width, 5)
+    embed, encoder, head = model = data.init(nn.ModuleList(layers))
+    lengths = [data.rng.integers(3, n, batch) for n in data.rng.integers(12, 70, _BATCHES)]
+    following = _in_turn([(data.labels(1000, n.max(), batch), n.tolist()) for n in lengths])
+    labels = data.labels(5, batch)
+
+    def loss() -> torch.Tensor:
+        words, lengths = following()
+        vectors = embed(words)
+        if is_packed:
+            vectors = nn.utils.rnn.pack_padded_sequence(vectors, lengths, enforce_sorted=False)
+        _, (last, _) = encoder(vectors)
+        return F.cross_entropy(head(last.transpose(0, 1).flatten(1)), labels)
+
+    return training(loss, adam(model.parameters(), 1e-4))
+
+
+@workload
+def recurrent_text(device: str, size: float) -> Step:
+    return _tagger(device, size, is_packed=False)
+
+
+@workload
+def packed_text(device: str, size: float) -> Step:
+    return _tagger(device, size, is_packed=True)

@@ -2,19 +2,26 @@
 
 One operator, `_recurrent_layer`, runs a cell through time in one direction. Its input is packed:
 the rows of each time step in turn, with `batch_sizes` saying how many sequences are still running.
+Rows that are false in `live` are padding, which leaves the state as it is.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core import dtypes
 from rushlight._core.overloads import aten
+from rushlight._core.sizes import Sym
 from rushlight._core.state import local
+from rushlight._core.symbolic import NeedsValue
 from rushlight._core.tensor import Tensor
 from rushlight._ops.declare import composite, fused
+from rushlight._ops.nn import sequence_chunks
 from rushlight._ops.nn.cells import CELLS
+from rushlight._ops.nn.sequence_chunks import running, updated
 from rushlight._ops.nn.windows import Ints, widened
 
 
@@ -49,15 +56,14 @@ class _Rows:
         return aten.cat(self.steps) if self.buffer is None else self.buffer
 
 
-def _running(state: Any, count: int) -> Any:
-    return state if state is None or state.shape[0] == count else state[:count]
+def _masks(live: Tensor | None, batch_sizes: Ints) -> Sequence[Tensor | None]:
+    return (
+        [None] * len(batch_sizes) if live is None else live[:, None].split_with_sizes(batch_sizes)
+    )
 
 
-def _updated(state: Any, running: Any) -> Any:
-    """Sequences that have ended, or not yet begun, keep their state."""
-    if state is None or state.shape[0] == running.shape[0]:
-        return running
-    return aten.cat([running, state[running.shape[0] :]])
+def _if_live(live: Tensor | None, value: Any, otherwise: Any) -> Any:
+    return value if live is None or value is None else aten.where(live, value, otherwise)
 
 
 def _each(function: Callable[[Tensor], Tensor], *tensors: Tensor | None) -> list[Any]:
@@ -88,21 +94,23 @@ def _layer_samples(make: Any) -> list[tuple[Any, ...]]:
     for mode, cell in CELLS.items():
         weights = make(2 * cell.gates, 3), make(2 * cell.gates, 2), make(2 * cell.gates), None, None
         state = make(2, 2), make(2, 2) if mode == "lstm" else None
-        samples.append((make(5, 3), *state, *weights, mode, [2, 2, 1], False, False))
+        live = make(5, dtype=dtypes.bool) if cell.gates > 1 else None
+        samples.append((make(5, 3), *state, *weights, live, mode, [2, 2, 1], False, False))
     return samples
 
 
 @fused(
     "_recurrent_layer(Tensor input, Tensor h, Tensor? c, Tensor w_ih, Tensor w_hh, Tensor? b_ih,"
-    " Tensor? b_hh, Tensor? w_hr, str mode, int[] batch_sizes, bool reverse, bool keep)"
-    " -> (Tensor, Tensor, Tensor, Tensor)",
+    " Tensor? b_hh, Tensor? w_hr, Tensor? live, str mode, int[] batch_sizes, bool reverse,"
+    " bool keep) -> (Tensor, Tensor, Tensor, Tensor)",
     variants="",
+    constant="live",
     autocast="lower",
     samples=_layer_samples,
 )
 def recurrent_layer(*args: Any) -> tuple[Any, ...]:
     """Return every step's output, the final states, and if `keep`, what the gradients need."""
-    *operands, mode, batch_sizes, reverse, keep = args
+    *operands, live, mode, batch_sizes, reverse, keep = args
     _check_layer(mode, batch_sizes[0], operands)
     input, h, c, w_ih, w_hh, b_ih, b_hh, w_hr = _each(widened, *operands)
     cell, steps = CELLS[mode], range(len(batch_sizes))
@@ -111,16 +119,17 @@ def recurrent_layer(*args: Any) -> tuple[Any, ...]:
     from_input = aten.linear(input, w_ih, b_ih).split_with_sizes(batch_sizes)
     # The matrix kernel wants its right operand by rows, and would copy it at every step.
     recurrent = w_hh.t().contiguous() if len(steps) > 1 else w_hh.t()
-    outputs, kept = _Rows(batch_sizes), _Rows(batch_sizes)
+    outputs, kept, masks = _Rows(batch_sizes), _Rows(batch_sizes), _masks(live, batch_sizes)
     for step in reversed(steps) if reverse else steps:
-        old_h, old_c = _running(h, batch_sizes[step]), _running(c, batch_sizes[step])
+        old_h, old_c = running(h, batch_sizes[step]), running(c, batch_sizes[step])
         from_hidden = old_h @ recurrent if b_hh is None else old_h @ recurrent + b_hh
         new_h, new_c, saved = cell.step(from_input[step], from_hidden, old_h, old_c)
         if w_hr is not None:
             new_h, saved = aten.linear(new_h, w_hr), (*saved, new_h)
         if keep:
             kept.put(step, old_h, *saved)
-        h, c = _updated(h, outputs.put(step, new_h)), _updated(c, new_c)
+        new_h, new_c = _if_live(masks[step], new_h, old_h), _if_live(masks[step], new_c, old_c)
+        h, c = updated(h, outputs.put(step, new_h)), updated(c, new_c)
     results = _each(lambda x: x.to(operands[0].dtype), outputs.whole(), h, c)
     return *results, kept.whole() if keep else None
 
@@ -136,13 +145,14 @@ def _layer_gradients(
     b_ih: Tensor | None,
     b_hh: Tensor | None,
     w_hr: Tensor | None,
+    live: Tensor | None,
     mode: str,
     batch_sizes: Ints,
     reverse: bool,
     result3: Tensor | None,
     needs: Sequence[bool],
 ) -> Any:
-    course = (mode, batch_sizes, reverse)
+    course = (live, mode, batch_sizes, reverse)
     if result3 is None or _is_differentiated():
         # A higher derivative needs to know how the saved values came about.
         result3 = recurrent_layer.body(input, h, c, w_ih, w_hh, b_ih, b_hh, w_hr, *course, True)[3]
@@ -152,19 +162,20 @@ def _layer_gradients(
 def _backward_samples(make: Any) -> list[tuple[Any, ...]]:
     grads, weights = (make(3, 2), make(2, 2), make(2, 2)), (make(8, 3), make(8, 2), None)
     mask = [True] * 7 + [False]
-    return [(*grads, make(3, 3), *weights, make(3, 14), "lstm", [2, 1], False, mask)]
+    return [(*grads, make(3, 3), *weights, make(3, 14), None, "lstm", [2, 1], False, mask)]
 
 
 @fused(
     "_recurrent_layer_backward(Tensor? grad_output, Tensor? grad_h, Tensor? grad_c, Tensor input,"
-    " Tensor w_ih, Tensor w_hh, Tensor? w_hr, Tensor kept, str mode, int[] batch_sizes,"
-    f" bool reverse, bool[8] output_mask) -> ({', '.join(['Tensor'] * 8)})",
+    " Tensor w_ih, Tensor w_hh, Tensor? w_hr, Tensor kept, Tensor? live, str mode,"
+    f" int[] batch_sizes, bool reverse, bool[8] output_mask) -> ({', '.join(['Tensor'] * 8)})",
     variants="",
+    constant="live",
     samples=_backward_samples,
 )
 def layer_backward(*args: Any) -> Any:
     """Go back through time. The gradient of each weight is one product over all the steps."""
-    *operands, mode, batch_sizes, reverse, output_mask = args
+    *operands, live, mode, batch_sizes, reverse, output_mask = args
     grad_output, grad_h, grad_c, *factors = _each(widened, *operands)
     input, w_ih, w_hh, w_hr, kept = _each(aten.conj, *factors)
     cell, steps = CELLS[mode], range(len(batch_sizes))
@@ -175,19 +186,21 @@ def layer_backward(*args: Any) -> Any:
         grad_c = kept.new_zeros(batch_sizes[0], size)
     from_output = None if grad_output is None else grad_output.split_with_sizes(batch_sizes)
     widths = [width] + [size] * ((kept.shape[1] - width) // size)
-    kept_by_step = kept.split_with_sizes(batch_sizes)
+    kept_by_step, masks = kept.split_with_sizes(batch_sizes), _masks(live, batch_sizes)
     of_input, of_hidden, of_projection = (_Rows(batch_sizes) for _ in range(3))
     for step in steps if reverse else reversed(steps):
         old_h, *saved = kept_by_step[step].split_with_sizes(widths, 1)
-        grad = _running(grad_h, batch_sizes[step])
-        grad = grad if from_output is None else grad + from_output[step]
+        of_h, of_c = running(grad_h, batch_sizes[step]), running(grad_c, batch_sizes[step])
+        of_h = of_h if from_output is None else of_h + from_output[step]
+        grad = _if_live(mask := masks[step], of_h, 0)
         if w_hr is not None:
             grad, saved = of_projection.put(step, grad) @ w_hr, saved[:-1]
-        back = cell.step_back(grad, _running(grad_c, batch_sizes[step]), old_h, *saved)
+        back = cell.step_back(grad, _if_live(mask, of_c, 0), old_h, *saved)
         gates = of_input.put(step, *back.from_input)
         gates = gates if cell.adds_parts else of_hidden.put(step, *back.from_hidden)
-        grad_h = _updated(grad_h, gates @ w_hh if back.h is None else gates @ w_hh + back.h)
-        grad_c = _updated(grad_c, back.c)
+        through = gates @ w_hh if back.h is None else gates @ w_hh + back.h
+        grad_h = updated(grad_h, _if_live(mask, through, of_h))
+        grad_c = updated(grad_c, _if_live(mask, back.c, of_c))
     input_gates = of_input.whole()
     hidden_gates = input_gates if cell.adds_parts else of_hidden.whole()
     gradients = (
@@ -205,10 +218,10 @@ def layer_backward(*args: Any) -> Any:
 
 
 def _run_layer(
-    mode: str, input: Tensor, state: Any, weights: Any, batch_sizes: Ints, reverse: bool
+    mode: str, weights: Any, reverse: bool, input: Tensor, state: Any, batch_sizes: Ints, live: Any
 ) -> Any:
     h, c = (*state, None)[:2]
-    args = (input, h, c, *weights, mode, batch_sizes, reverse)
+    args = (input, h, c, *weights, live, mode, batch_sizes, reverse)
     if local.transforms:
         return recurrent_layer.body(*args, False)[: 1 + len(state)]
     return recurrent_layer.code.boxed(*args, local.grad_enabled)[: 1 + len(state)]
@@ -218,6 +231,18 @@ def _states(mode: str, hx: Any) -> Sequence[Tensor]:
     if mode == "lstm" and len(hx) != 2:
         raise RuntimeError(f"expects two hidden states, got {len(hx)}")
     return hx if mode == "lstm" else (hx,)
+
+
+def _goes_in_chunks(data: Tensor, batch_sizes: Ints, states: Sequence[Tensor]) -> bool:
+    if local.transforms or not data._spec.plain or data.is_meta:
+        return False
+    if data.shape[:-1] != (sum(batch_sizes),) or any(x.shape[1] != batch_sizes[0] for x in states):
+        return False  # The layer says what is wrong.
+    layer = data._spec.new((data.shape[1], states[0].shape[0], states[0].shape[2]))
+    in_chunks = sequence_chunks.is_worthwhile(layer, batch_sizes)
+    if in_chunks and local.tracer is not None:
+        raise NeedsValue(sequence_chunks.CHANGING)
+    return in_chunks
 
 
 def _run_stack(
@@ -241,6 +266,7 @@ def _run_stack(
         given = [list(state.shape) for state in states]
         raise RuntimeError(f"expected {count} hidden states in a 3D tensor, got {given}")
     initial, finals = list(zip(*[state.unbind(0) for state in states])), []
+    in_chunks = _goes_in_chunks(data, batch_sizes, states)
     for layer in range(num_layers):
         if layer and train and dropout:
             data = aten.dropout(data, dropout, True)
@@ -249,7 +275,13 @@ def _run_stack(
             own = params[at * each : (at + 1) * each]
             weights = (*own[:plain], *[None] * (4 - plain), own[-1] if each > plain else None)
             reverse = bool(at % directions)
-            output, *final = _run_layer(mode, data, initial[at], weights, batch_sizes, reverse)
+            if in_chunks:
+                run = functools.partial(_run_layer, mode, weights, False)
+                output, *final = sequence_chunks.run(run, data, initial[at], batch_sizes, reverse)
+            else:
+                output, *final = _run_layer(
+                    mode, weights, reverse, data, initial[at], batch_sizes, None
+                )
             outputs.append(output)
             finals.append(final)
         data = aten.cat(outputs, 1) if bidirectional else outputs[0]
@@ -292,6 +324,8 @@ def _declare(mode: str) -> None:
             )
         input = input.transpose(0, 1) if batch_first else input
         length, batch, _ = input.shape
+        if type(length) is Sym:
+            raise NeedsValue(sequence_chunks.CHANGING)
         data, *finals = _run_stack(mode, input.flatten(0, 1), (batch,) * length, *rest_of_stack)
         output = data.unflatten(0, (length, batch))
         return output.transpose(0, 1) if batch_first else output, *finals
@@ -312,9 +346,8 @@ def _declare(mode: str) -> None:
     )
     def one_step(input: Tensor, hx: Any, *weights: Tensor | None) -> Any:
         """Return the state of a recurrent cell after one step."""
-        results = _run_layer(
-            mode, input, _states(mode, hx), (*weights, None), (input.shape[0],), False
-        )
+        state = _states(mode, hx)
+        results = _run_layer(mode, (*weights, None), False, input, state, (input.shape[0],), None)
         return results[1:] if is_lstm else results[1]
 
 
