@@ -53,6 +53,35 @@ def test_branches_constants_and_training_statistics(writer, reader, tmp_path):
 
 
 @pytest.mark.filterwarnings("error:the program is right only")
+@pytest.mark.parametrize(
+    "fits, accepted, refused",
+    [
+        (lambda n: abs(n - 9) < 5, 7, 14),
+        (lambda n: n & 2, 7, 8),
+        (lambda n: round(n / 3) < 4, 6, 12),
+    ],
+    ids=["abs", "bits", "unreadable"],
+)
+def test_no_condition_on_sizes_is_passed_over(tmp_path, fits, accepted, refused):
+    class Choosy(torch.nn.Module):
+        def forward(self, x):
+            return x.sum() if fits(x.shape[0]) else -x.sum()
+
+    shapes = (dict.fromkeys((0, 1), torch.export.Dim.AUTO),)
+    program = torch.export.export(Choosy(), (torch.ones(6, 3),), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "a.pt2")
+    loaded = rushlight.export.load(tmp_path / "a.pt2")
+    rushlight.export.save(loaded, tmp_path / "again.pt2")
+    for each in (
+        loaded,
+        loaded.run_decompositions(),
+        rushlight.export.load(tmp_path / "again.pt2"),
+    ):
+        assert each.module()(rushlight.ones(accepted, 5)) == accepted * 5
+        with pytest.raises(RuntimeError, match="exported for"):
+            each.module()(rushlight.ones(refused, 5))
+
+
 def test_the_conditions_in_a_file_of_pytorch_are_checked(tmp_path):
     class Choosy(torch.nn.Module):
         def forward(self, x, pair, *rest, key=None):

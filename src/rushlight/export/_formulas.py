@@ -6,9 +6,12 @@ Both are Python text, which is parsed and never run.
 from __future__ import annotations
 
 import ast
+import itertools
 import math
 import operator
+import re
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 from rushlight._core import registry
@@ -19,11 +22,13 @@ from rushlight.export.dynamic_shapes import Dynamic
 
 _MAX_LENGTH = 2000
 _UNREADABLE = (AttributeError, LookupError, ValueError, TypeError, SyntaxError, MemoryError)
+_ABOUT_LAYOUT = re.compile(r"\._base\b|\.stride\(|\.storage_offset\(")
 _OPERATORS: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Mod: operator.mod,
     ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv, ast.Pow: operator.pow,
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le,
     ast.Gt: operator.gt, ast.GtE: operator.ge, ast.And: operator.and_, ast.Or: operator.or_,
+    ast.BitAnd: operator.and_, ast.BitOr: operator.or_,
     ast.USub: operator.neg, ast.Not: sizes.sym_not,
 }  # fmt: skip
 _FUNCTIONS = sizes.FUNCTIONS | {"max": sizes.sym_max, "min": sizes.sym_min}
@@ -79,10 +84,8 @@ class Symbols:
             raise ValueError(f"cannot read the size {content['expr_str'][:200]!r}")
         bounds = self.ranges.get(name, {})
         high = math.inf if bounds.get("max_val") is None else operator.index(bounds["max_val"])
-        example, low = (
-            (example_of(size) - offset) // scale,
-            operator.index(bounds.get("min_val") or 0),
-        )
+        low = operator.index(bounds.get("min_val") or 0)
+        example = (example_of(size) - offset) // scale
         symbol = Symbol(name, example, low, high, name, may_narrow=True)
         return Dynamic(self.symbols.setdefault(name, symbol), scale, offset)
 
@@ -107,6 +110,35 @@ class _Conditions:
             value = value[key]
         return value
 
+    def size_named_by(self, tree: Any) -> tuple[Node, int] | None:
+        """Return the input and the dimension, if this is the syntax of a size."""
+        match tree:
+            case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), []), ast.Constant(int(dim))):
+                return self.argument(owner), dim
+        return None
+
+    def sizes_in(self, text: str) -> list[tuple[Node, int]]:
+        """Return the sizes that a condition reads, or none if that cannot be told."""
+        try:
+            found = filter(None, map(self.size_named_by, ast.walk(_parsed(text))))
+            return [(node, range(node.meta["val"].ndim)[dim]) for node, dim in found]
+        except _UNREADABLE:
+            return []
+
+    def size(self, node: Node, dim: int) -> Node:
+        return self.graph.call_function(registry.find("sym_size.int").public, (node, dim))
+
+    def require(self, holds: Any, what: str) -> None:
+        message = f"Runtime assertion failed: the program was exported for {what}"
+        self.graph.call_function(registry.find("_assert_scalar").public, (holds, message))
+
+    def require_example(self, node: Node, dim: int) -> None:
+        example = node.meta["val"].shape[dim]
+        self.require(
+            self.graph.call_function(operator.eq, (self.size(node, dim), example)),
+            f"{node}.size({dim}) == {example}, and its condition on other sizes cannot be read",
+        )
+
     def fold(self, function: Any, trees: list[Any]) -> Node:
         first, *rest = map(self.value, trees)
         for operands in [(each,) for each in rest] or [()]:
@@ -114,12 +146,15 @@ class _Conditions:
         return first
 
     def value(self, tree: Any) -> Any:
+        if named := self.size_named_by(tree):
+            return self.size(*named)
         match tree:
             case ast.Constant(int() | float() as number):
                 return number
-            case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), []), ast.Constant(int(dim))):
-                size = registry.find("sym_size.int").public
-                return self.graph.call_function(size, (self.argument(owner), dim))
+            case ast.Call(ast.Name("abs"), [operand], []):
+                number = self.value(operand)
+                opposite = self.graph.call_function(operator.neg, (number,))
+                return self.graph.call_function(sizes.sym_max, (number, opposite))
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return self.fold(_OPERATORS[type(op)], [left, right])
             case ast.BoolOp(op, operands):
@@ -131,21 +166,32 @@ class _Conditions:
         raise ValueError("unknown syntax")
 
 
+def _sizes_to_fix(conditions: _Conditions, unread: list[str]) -> Iterable[tuple[Node, int]]:
+    """Return the sizes that these conditions depend on, or might."""
+    found = list(map(conditions.sizes_in, unread))
+    if all(found):
+        return dict.fromkeys(itertools.chain.from_iterable(found))
+    inputs = [node for node in conditions.graph.placeholders if "val" in node.meta]
+    return [(node, dim) for node in inputs for dim in range(node.meta["val"].ndim)]
+
+
 def add_conditions(graph: Graph, texts: list[str], arguments: dict[str, Any]) -> None:
-    """Have a graph assert, before anything else, the conditions under which it was traced."""
-    check, unread = registry.find("_assert_scalar").public, []
+    """Have a graph assert, before anything else, the conditions under which it was traced.
+
+    One that cannot be read is known to hold only for the example, so its sizes are fixed to that.
+    """
+    conditions = _Conditions(graph, arguments)
+    unread: list[str] = []
+    on_layout: list[str] = []
     first = next(node for node in graph.nodes if node.op != "placeholder")
     with graph.inserting_before(first):
         for text in texts:
             try:
-                holds = _Conditions(graph, arguments).value(_parsed(text))
+                conditions.require(conditions.value(_parsed(text)), text)
             except _UNREADABLE:
-                unread.append(text[:200])
-            else:
-                message = f"Runtime assertion failed: the program was exported for {text}"
-                graph.call_function(check, (holds, message))
-    if unread:
-        warnings.warn(
-            f"the program is right only under conditions that cannot be checked: {unread[:10]}",
-            stacklevel=3,
-        )
+                (on_layout if _ABOUT_LAYOUT.search(text) else unread).append(text)
+        for node, dim in _sizes_to_fix(conditions, unread):
+            conditions.require_example(node, dim)
+    if on_layout:
+        shown = [text[:200] for text in on_layout[:10]]
+        warnings.warn(f"conditions on the inputs' layout are not checked: {shown}", stacklevel=3)
