@@ -16,7 +16,7 @@ from typing import Any
 
 from rushlight._api import settings
 from rushlight._core.symbolic import Unknown
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 
 _serial = itertools.count()
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")

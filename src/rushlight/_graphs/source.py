@@ -20,7 +20,8 @@ from rushlight._core.operator import Operator
 from rushlight._core.source import as_tuple, define, indent
 from rushlight._core.state import local
 from rushlight._graphs import control
-from rushlight._graphs.graph import Graph, Node, is_name, name_of, nodes_in
+from rushlight._graphs.graph import Graph, is_name
+from rushlight._graphs.node import Node, name_of, nodes_in
 
 _INFIX = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",

@@ -8,7 +8,7 @@ from rushlight._api.subscripts import _dims_taken
 from rushlight._core.devices import CPU
 from rushlight._core.spec import Size
 from rushlight._core.tensor import Tensor, new, no_torch_function
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight._graphs.sizes import SymInt, product
 
 

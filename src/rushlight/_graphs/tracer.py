@@ -14,7 +14,8 @@ from rushlight._core.overrides import as_call
 from rushlight._core.state import local, settle_all
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import Graph, Node, map_aggregate
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, map_aggregate
 from rushlight._graphs.samples import Samples
 from rushlight._graphs.sizes import Symbolic, SymInt
 from rushlight._graphs.traced import Traced

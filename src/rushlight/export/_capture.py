@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from rushlight._core import pytree
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight._graphs.samples import Samples, Symbol
 from rushlight._graphs.traced import Traced
 from rushlight.export._tracer import ExportTracer, NeedsSamples

@@ -13,7 +13,7 @@ from typing import Any
 
 from rushlight._core.arguments import tensors_in
 from rushlight._core.operator import Operator, Tag
-from rushlight._graphs.graph import Node, leaves_of, map_arg
+from rushlight._graphs.node import Node, leaves_of, map_arg
 from rushlight._graphs.samples import Samples
 from rushlight._graphs.sizes import SymInt
 from rushlight._graphs.traced import Traced

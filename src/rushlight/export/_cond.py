@@ -9,7 +9,7 @@ import rushlight
 from rushlight._core import pytree
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight._graphs.sizes import Symbolic
 from rushlight._graphs.tracer import active_tracer
 from rushlight.export._tracer import ExportTracer, _blank

@@ -8,7 +8,8 @@ from typing import Any
 from rushlight._core.operator import Tag
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight._graphs.source import by_position, function_of
 from rushlight._graphs.traced import Traced
 

@@ -18,7 +18,7 @@ from rushlight._core.operator import Kind, Operator
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import leaves_of, map_aggregate
+from rushlight._graphs.node import leaves_of, map_aggregate
 from rushlight._graphs.traced import Traced
 from rushlight._graphs.tracer import sample_of
 

@@ -16,7 +16,8 @@ from typing import Any
 
 from rushlight._core import registry
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight._graphs.samples import Symbol
 from rushlight.export.dynamic_shapes import Dynamic
 

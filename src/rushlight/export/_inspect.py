@@ -13,7 +13,7 @@ from typing import Any
 import rushlight
 from rushlight._core.spec import MAX_DIMS
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import name_of
+from rushlight._graphs.node import name_of
 from rushlight.export import _format
 from rushlight.export.dynamic_shapes import Dynamic, TensorInput
 

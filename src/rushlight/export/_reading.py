@@ -13,7 +13,8 @@ from rushlight._core.spec import Spec
 from rushlight._core.storage import Storage
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight._graphs.source import by_position
 from rushlight.export import _format
 from rushlight.export._cond import HIGHER_ORDER

@@ -15,7 +15,7 @@ from rushlight._core.overloads import aten
 from rushlight._core.overrides import as_call
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import map_aggregate
+from rushlight._graphs.node import map_aggregate
 from rushlight._graphs.samples import Samples
 from rushlight._graphs.source import function_of
 from rushlight._graphs.traced import Traced

@@ -16,7 +16,8 @@ from rushlight._core.spec import Spec
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import Graph, Node, leaves_of
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, leaves_of
 from rushlight._graphs.samples import ConstraintViolationError, Formula, Samples
 from rushlight._graphs.sizes import Symbolic
 from rushlight._graphs.traced import Traced

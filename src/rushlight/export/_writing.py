@@ -14,7 +14,8 @@ from rushlight._core.devices import Device
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import sizes
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight._graphs.sizes import Symbolic
 from rushlight.export import _format
 from rushlight.export._cond import HIGHER_ORDER

@@ -11,7 +11,8 @@ from rushlight._core import registry
 from rushlight._core.pytree import TreeSpec
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight._graphs.samples import Symbol
 from rushlight._graphs.source import Native
 from rushlight.export.dynamic_shapes import Dynamic, TensorInput

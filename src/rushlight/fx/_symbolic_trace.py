@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 
 from rushlight._core import overrides
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, leaves_of
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import leaves_of
 from rushlight.fx.graph_module import GraphModule, is_library
 from rushlight.fx.proxy import Proxy, TracerBase
 from rushlight.nn import Module, Sequential

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight._graphs.graph import Graph, Node, map_arg
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, map_arg
 from rushlight._graphs.source import attribute
 from rushlight.fx.graph_module import GraphModule
 from rushlight.fx.proxy import GraphAppendingTracer

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rushlight._graphs.graph import Node, map_aggregate, map_arg
+from rushlight._graphs.node import Node, map_aggregate, map_arg
 
 Argument = Target = Any
 

@@ -11,7 +11,8 @@ from typing import Any
 import rushlight
 from rushlight._core import overrides
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, Node, leaves_of, map_aggregate
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, leaves_of, map_aggregate
 
 # The names in `operator` that also have a reflected form.
 BINARY_OPERATORS = [

@@ -15,7 +15,7 @@ from rushlight._core.hooking import _takes_tensors
 from rushlight._core.packets import OpOverload, OpOverloadPacket
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight._graphs.source import scriptable
 from rushlight.fx.graph_module import GraphModule, is_library
 from rushlight.jit import _markers, _operators, _prims

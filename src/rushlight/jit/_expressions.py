@@ -13,7 +13,8 @@ import numpy as np
 from rushlight._core import registry
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight.jit import _operators, _prims
 from rushlight.jit._source import FrontendError, Source
 from rushlight.jit._types import (

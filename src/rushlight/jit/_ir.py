@@ -11,6 +11,8 @@ from rushlight._core.devices import Device
 from rushlight._core.dtypes import DType
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control, graph
+from rushlight._graphs.node import Node as GraphNode
+from rushlight._graphs.node import nodes_in
 from rushlight._graphs.source import by_position
 from rushlight.jit import _prims
 from rushlight.jit._types import TENSOR, type_of
@@ -79,10 +81,10 @@ class TensorType:
 def facts(value: Any) -> TensorType:
     if isinstance(value, Tensor):
         return TensorType.create_from_tensor(value)
-    return value.meta.get("facts", TensorType()) if type(value) is graph.Node else TensorType()
+    return value.meta.get("facts", TensorType()) if type(value) is GraphNode else TensorType()
 
 
-def operands(node: graph.Node) -> list[Any]:
+def operands(node: GraphNode) -> list[Any]:
     if node.operator is not None:
         return by_position(node.operator, node.args, node.kwargs)
     return [*node.args, *node.kwargs.values()]
@@ -106,7 +108,7 @@ class Value:
         return id(self.source)
 
     def debugName(self) -> str:
-        return self.source.name if type(self.source) is graph.Node else repr(self.source)
+        return self.source.name if type(self.source) is GraphNode else repr(self.source)
 
     def type(self) -> Any:
         return facts(self.source) if type_of(self.source) == TENSOR else type_of(self.source)
@@ -119,14 +121,14 @@ class Value:
         self.source.meta["facts"] = facts(tensor)
 
     def toIValue(self) -> Any:
-        return None if graph.nodes_in(self.source) else self.source
+        return None if nodes_in(self.source) else self.source
 
     def uses(self) -> list[Use]:
         return [
             Use(Node(user), at)
             for user in getattr(self.source, "users", ())
             for at, operand in enumerate(operands(user))
-            if self.source in graph.nodes_in(operand)
+            if self.source in nodes_in(operand)
         ]
 
 
@@ -138,10 +140,10 @@ class Node:
 
     def kind(self) -> str:
         node = self.source
-        if type(node) is not graph.Node:
+        if type(node) is not GraphNode:
             return (
                 f"prim::{type(node).__name__.title()}Construct"
-                if graph.nodes_in(node)
+                if nodes_in(node)
                 else "prim::Constant"
             )
         if node.op != "call_function":
@@ -158,15 +160,15 @@ class Node:
         return "(no schema)" if op is None else str(op.schema)
 
     def inputs(self) -> Iterator[Value]:
-        is_node = type(self.source) is graph.Node
-        return map(Value, operands(self.source) if is_node else graph.nodes_in(self.source))
+        is_node = type(self.source) is GraphNode
+        return map(Value, operands(self.source) if is_node else nodes_in(self.source))
 
     def output(self) -> Value:
         return Value(self.source)
 
     def outputs(self) -> Iterator[Value]:
         is_several = (
-            type(self.source) is graph.Node
+            type(self.source) is GraphNode
             and self.source.blocks
             and self.source.target is not control.CLOSURE
         )
@@ -184,7 +186,7 @@ class Node:
 
     def __repr__(self) -> str:
         listed = ", ".join(
-            "%" * (type(x.source) is graph.Node) + x.debugName() for x in self.inputs()
+            "%" * (type(x.source) is GraphNode) + x.debugName() for x in self.inputs()
         )
         lines = [f"%{self.output().debugName()} : {self.output().type()} = {self.kind()}({listed})"]
         for at, block in enumerate(getattr(self.source, "blocks", ())):

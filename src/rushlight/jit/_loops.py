@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from rushlight._graphs import control
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight.jit import _prims
 from rushlight.jit._statements import Statements
 from rushlight.jit._types import NONE, Type, type_of, unify

@@ -14,7 +14,8 @@ from rushlight._core.operator import Operator
 from rushlight._core.overrides import as_call
 from rushlight._core.spec import Spec
 from rushlight._core.tensor import wrap
-from rushlight._graphs.graph import Graph, Node, map_arg, nodes_in
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, map_arg, nodes_in
 from rushlight.jit._source import parse_type
 from rushlight.jit._types import ANY, NONE, Type, from_annotation, from_schema, type_of
 

@@ -7,7 +7,7 @@ import typing
 from typing import Any
 
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight.fx.graph_module import is_library
 from rushlight.jit import _operators, _prims
 from rushlight.jit._expressions import Expressions

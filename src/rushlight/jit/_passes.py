@@ -19,7 +19,8 @@ from rushlight._core.spec import Spec
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor, wrap
 from rushlight._graphs import control
-from rushlight._graphs.graph import Graph, Node, leaves_of, map_aggregate, map_arg, nodes_in
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, leaves_of, map_aggregate, map_arg, nodes_in
 from rushlight.jit import _ir, _prims
 from rushlight.jit._ir import TensorType, facts, operands
 from rushlight.jit._types import TENSOR, Type, type_of

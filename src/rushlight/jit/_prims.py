@@ -18,7 +18,7 @@ import rushlight
 from rushlight._core import registry
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control, sizes
-from rushlight._graphs.graph import leaves_of
+from rushlight._graphs.node import leaves_of
 from rushlight.fx.graph_module import is_library
 from rushlight.fx.proxy import BINARY_OPERATORS
 from rushlight.nn import Module

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._graphs import control
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 from rushlight.jit import _prims
 from rushlight.jit._calls import Calls
 from rushlight.jit._expressions import BINARY

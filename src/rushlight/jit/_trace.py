@@ -15,7 +15,7 @@ from rushlight._core.operator import Operator
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
 from rushlight._graphs import control
-from rushlight._graphs.graph import Node, map_aggregate
+from rushlight._graphs.node import Node, map_aggregate
 from rushlight._graphs.samples import Samples
 from rushlight._graphs.sizes import Symbolic
 from rushlight._graphs.traced import Traced

@@ -13,7 +13,7 @@ import numpy as np
 from rushlight._core.devices import Device
 from rushlight._core.schema import Type as SchemaType
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node
+from rushlight._graphs.node import Node
 
 MAX_VALUE_NESTING, MAX_TYPE_SIZE = 50, 100_000
 

@@ -13,7 +13,7 @@ from typing import Any
 from rushlight._core.devices import Device, Layout, MemoryFormat
 from rushlight._core.dtypes import DType
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node, leaves_of
+from rushlight._graphs.node import Node, leaves_of
 from rushlight.jit._types import MAX_VALUE_NESTING
 
 MAX_STEPS = 250_000

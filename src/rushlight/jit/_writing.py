@@ -13,7 +13,8 @@ import rushlight
 from rushlight import nn
 from rushlight._core.devices import Device
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, Node
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node
 from rushlight.export import _format
 from rushlight.fx.graph_module import is_library
 from rushlight.jit import _prims

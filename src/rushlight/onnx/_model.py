@@ -9,7 +9,8 @@ from typing import Any
 
 from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, Node, map_arg, name_of
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import Node, map_arg, name_of
 from rushlight._graphs.sizes import Symbolic
 from rushlight._graphs.source import by_position
 from rushlight.export import ExportedProgram, cond, default_decompositions

@@ -11,7 +11,8 @@ from rushlight._core.operator import Operator, Tag
 from rushlight._core.overrides import as_call
 from rushlight._core.state import local
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Graph, leaves_of
+from rushlight._graphs.graph import Graph
+from rushlight._graphs.node import leaves_of
 from rushlight.export import export
 from rushlight.export._tracer import GuardOnDataDependentSymNode
 from rushlight.jit import _ir, _operators, _passes

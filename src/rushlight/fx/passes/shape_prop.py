@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rushlight._core import devices
 from rushlight._core.tensor import Tensor
-from rushlight._graphs.graph import Node, leaves_of, map_aggregate
+from rushlight._graphs.node import Node, leaves_of, map_aggregate
 from rushlight.fx.interpreter import Interpreter
 
 _FORMATS = devices.contiguous_format, devices.channels_last, devices.channels_last_3d
