@@ -9,9 +9,7 @@ from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Distribution
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    AbsTransform,
-)
+from rushlight.distributions.transforms import AbsTransform
 
 
 class Folded(TransformedDistribution):

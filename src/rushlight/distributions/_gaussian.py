@@ -9,9 +9,7 @@ import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Distribution, Shape
-from rushlight.distributions.utils import (
-    lazy_property,
-)
+from rushlight.distributions.utils import lazy_property
 
 
 def half_log_det(factor: Tensor) -> Tensor:

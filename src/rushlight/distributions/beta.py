@@ -9,9 +9,7 @@ from rushlight.distributions._special import log_beta
 from rushlight.distributions.dirichlet import Dirichlet
 from rushlight.distributions.distribution import Parameter, Shape
 from rushlight.distributions.exp_family import ExponentialFamily
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["Beta"]
 

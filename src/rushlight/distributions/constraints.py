@@ -189,13 +189,6 @@ class _IntegerInterval(_Bounded):
         return _if_whole(value, (value >= self.lower_bound) & (value <= self.upper_bound))
 
 
-class _IntegerLessThan(_BoundedAbove):
-    is_discrete = True
-
-    def check(self, value: Tensor) -> Tensor:
-        return _if_whole(value, value <= self.upper_bound)
-
-
 class _IntegerGreaterThan(_BoundedBelow):
     is_discrete = True
 

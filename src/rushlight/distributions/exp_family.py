@@ -8,9 +8,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions.distribution import Distribution
-from rushlight.distributions.utils import (
-    _sum_rightmost,
-)
+from rushlight.distributions.utils import _sum_rightmost
 
 __all__ = ["ExponentialFamily"]
 

@@ -8,9 +8,7 @@ from rushlight.distributions import constraints
 from rushlight.distributions._special import log_beta, nan_unless
 from rushlight.distributions.distribution import Distribution, Parameter, Shape
 from rushlight.distributions.gamma import Gamma
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["FisherSnedecor"]
 

@@ -11,9 +11,7 @@ from rushlight.distributions import constraints
 from rushlight.distributions._location_scale import LocationScale
 from rushlight.distributions._special import nan_unless
 from rushlight.distributions.distribution import Parameter, Shape
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["GeneralizedPareto"]
 

@@ -9,15 +9,9 @@ from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Parameter
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    AffineTransform,
-    ExpTransform,
-)
+from rushlight.distributions.transforms import AffineTransform, ExpTransform
 from rushlight.distributions.uniform import Uniform
-from rushlight.distributions.utils import (
-    broadcast_all,
-    euler_constant,
-)
+from rushlight.distributions.utils import broadcast_all, euler_constant
 
 __all__ = ["Gumbel"]
 

@@ -8,9 +8,7 @@ from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._transform_base import split_event, widened
 from rushlight.distributions.distribution import Distribution, Shape
-from rushlight.distributions.utils import (
-    _sum_rightmost,
-)
+from rushlight.distributions.utils import _sum_rightmost
 
 __all__ = ["Independent"]
 

@@ -10,9 +10,7 @@ from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Parameter
 from rushlight.distributions.gamma import Gamma
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    PowerTransform,
-)
+from rushlight.distributions.transforms import PowerTransform
 
 __all__ = ["InverseGamma"]
 

@@ -8,15 +8,9 @@ from rushlight.distributions import constraints
 from rushlight.distributions._special import log_beta, nan_unless
 from rushlight.distributions.distribution import Parameter
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    AffineTransform,
-    PowerTransform,
-)
+from rushlight.distributions.transforms import AffineTransform, PowerTransform
 from rushlight.distributions.uniform import Uniform
-from rushlight.distributions.utils import (
-    broadcast_all,
-    euler_constant,
-)
+from rushlight.distributions.utils import broadcast_all, euler_constant
 
 __all__ = ["Kumaraswamy"]
 

@@ -10,9 +10,7 @@ from rushlight._core.overloads import aten
 from rushlight.distributions import constraints
 from rushlight.distributions.beta import Beta
 from rushlight.distributions.distribution import Distribution, Parameter, Shape
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["LKJCholesky"]
 

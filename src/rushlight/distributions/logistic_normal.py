@@ -7,9 +7,7 @@ from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Parameter
 from rushlight.distributions.normal import Normal
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    StickBreakingTransform,
-)
+from rushlight.distributions.transforms import StickBreakingTransform
 
 __all__ = ["LogisticNormal"]
 

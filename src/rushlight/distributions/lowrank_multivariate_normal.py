@@ -9,9 +9,7 @@ from rushlight.distributions._gaussian import half_log_det
 from rushlight.distributions._transform_base import split_event
 from rushlight.distributions._vector_normal import VectorNormal
 from rushlight.distributions.distribution import Shape
-from rushlight.distributions.utils import (
-    lazy_property,
-)
+from rushlight.distributions.utils import lazy_property
 
 __all__ = ["LowRankMultivariateNormal"]
 

@@ -9,13 +9,8 @@ from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Parameter
 from rushlight.distributions.exponential import Exponential
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    AffineTransform,
-    ExpTransform,
-)
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.transforms import AffineTransform, ExpTransform
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["Pareto"]
 

@@ -7,9 +7,7 @@ from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Parameter, Shape
 from rushlight.distributions.exp_family import ExponentialFamily
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["Poisson"]
 

@@ -11,12 +11,8 @@ from rushlight.distributions._chances import BinaryChances
 from rushlight.distributions._relaxed import Relaxed
 from rushlight.distributions._special import softplus
 from rushlight.distributions.distribution import Parameter, Shape
-from rushlight.distributions.transforms import (
-    SigmoidTransform,
-)
-from rushlight.distributions.utils import (
-    probs_to_logits,
-)
+from rushlight.distributions.transforms import SigmoidTransform
+from rushlight.distributions.utils import probs_to_logits
 
 __all__ = ["LogitRelaxedBernoulli", "RelaxedBernoulli"]
 

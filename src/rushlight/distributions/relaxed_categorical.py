@@ -11,12 +11,8 @@ from rushlight.distributions import constraints
 from rushlight.distributions._chances import CategoryChances
 from rushlight.distributions._relaxed import Relaxed
 from rushlight.distributions.distribution import Shape
-from rushlight.distributions.transforms import (
-    ExpTransform,
-)
-from rushlight.distributions.utils import (
-    clamp_probs,
-)
+from rushlight.distributions.transforms import ExpTransform
+from rushlight.distributions.utils import clamp_probs
 
 __all__ = ["ExpRelaxedCategorical", "RelaxedOneHotCategorical"]
 

@@ -11,13 +11,8 @@ from rushlight.distributions import constraints
 from rushlight.distributions._transform_base import split_event, widened
 from rushlight.distributions.distribution import Distribution, Shape
 from rushlight.distributions.independent import Independent
-from rushlight.distributions.transforms import (
-    ComposeTransform,
-    Transform,
-)
-from rushlight.distributions.utils import (
-    _sum_rightmost,
-)
+from rushlight.distributions.transforms import ComposeTransform, Transform
+from rushlight.distributions.utils import _sum_rightmost
 
 __all__ = ["TransformedDistribution"]
 

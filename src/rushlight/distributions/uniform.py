@@ -8,9 +8,7 @@ from typing import Any
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Distribution, Parameter, Shape
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["Uniform"]
 

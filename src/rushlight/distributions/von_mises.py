@@ -9,9 +9,7 @@ from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._special import nan_unless
 from rushlight.distributions.distribution import Distribution, Parameter, Shape
-from rushlight.distributions.utils import (
-    broadcast_all,
-)
+from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["VonMises"]
 

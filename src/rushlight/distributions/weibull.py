@@ -8,14 +8,8 @@ from rushlight.distributions import constraints
 from rushlight.distributions.distribution import Parameter
 from rushlight.distributions.exponential import Exponential
 from rushlight.distributions.transformed_distribution import TransformedDistribution
-from rushlight.distributions.transforms import (
-    AffineTransform,
-    PowerTransform,
-)
-from rushlight.distributions.utils import (
-    broadcast_all,
-    euler_constant,
-)
+from rushlight.distributions.transforms import AffineTransform, PowerTransform
+from rushlight.distributions.utils import broadcast_all, euler_constant
 
 __all__ = ["Weibull"]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import rushlight
 from rushlight._core.devices import CPU, META, Device
+from rushlight._core.operator import Operator
 from rushlight._core.spec import Spec
 from rushlight._core.storage import Storage
 from rushlight._core.tensor import Tensor, wrap
@@ -36,6 +37,7 @@ from rushlight.nn import Parameter
 from rushlight.utils._pytree import treespec_loads
 
 _MAX_NESTING, _MAX_PATH = 16, 100
+_STRIDED, _BY_KEYWORD = 7, 2  # The format's codes for a layout, and for a kind of argument.
 _PLAIN: dict[str, Any] = {
     "as_int": operator.index,
     "as_float": float,
@@ -51,11 +53,26 @@ _INPUT_KINDS = {
 
 def _spec(meta: Any, device: Device) -> Spec:
     shape, strides = (list(map(example_of, meta[field])) for field in ("sizes", "strides"))
-    if len(shape) != len(strides) or min(strides, default=0) < 0 or meta["layout"] != 7:
+    if len(shape) != len(strides) or min(strides, default=0) < 0 or meta["layout"] != _STRIDED:
         raise ValueError(
             f"a tensor has sizes {shape}, strides {strides} and layout {meta['layout']}"
         )
     return Spec(shape, _format.CODES["as_scalar_type"][meta["dtype"]], device, strides)
+
+
+def _as_call(op: Operator, inputs: list[tuple[str, Any, Any]]) -> tuple[list[Any], dict[str, Any]]:
+    """Split named inputs into arguments by position and by keyword, which must fit the schema."""
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    positional = [each.name for each in op.schema.arguments if not each.kwarg_only]
+    for name, value, kind in inputs:
+        is_next = not kwargs and positional[len(args) : len(args) + 1] == [name]
+        if is_next and kind != _BY_KEYWORD:
+            args.append(value)
+        else:
+            kwargs[name] = value
+    by_position(op, args, kwargs)
+    return args, kwargs
 
 
 class _GraphReader:
@@ -117,18 +134,7 @@ class _GraphReader:
         args, kwargs = [value for _, value, _ in inputs], {}
         if target is None:
             op = _format.operator_named(name)
-            target, args = op.public, []
-            for key, value, kind in inputs:
-                declared = op.schema.arguments[len(args) : len(args) + 1]
-                if (
-                    kind != 2
-                    and not kwargs
-                    and [(a.name, a.kwarg_only) for a in declared] == [(key, False)]
-                ):
-                    args.append(value)
-                else:
-                    kwargs[key] = value
-            by_position(op, args, kwargs)
+            target, (args, kwargs) = op.public, _as_call(op, inputs)
         is_tuple = name in HIGHER_ORDER and not data.get("is_hop_single_tensor_return")
         single = _name_in(outputs[0]) if len(outputs) == 1 and not is_tuple else None
         node = self.graph.create_node("call_function", target, args, kwargs, single)
@@ -234,25 +240,31 @@ def _arguments(program: ExportedProgram, call: Any) -> dict[str, Any]:
     return {"flat_args": leaves, **dict(zip(call["forward_arg_names"] or (), args)), **kwargs}
 
 
+def _model(archive: _format.Archive, opsets: dict[str, int]) -> Any:
+    """Return the program's JSON, if the format and every version are as expected."""
+    if archive.record("archive_format") != b"pt2":
+        raise ValueError("its format is not pt2")
+    if "byteorder" in archive.members and archive.record("byteorder") != b"little":
+        raise ValueError("its byte order is not little")
+    model = archive.json(_format.MODEL)
+    version = archive.record("archive_version").decode(), model["schema_version"]["major"]
+    if version != ("0", _format.SCHEMA_VERSION["major"]):
+        raise RuntimeError(
+            f"the file has archive and schema versions {version}, and only version 0 with "
+            "schema version 8 can be read"
+        )
+    for name, wanted in opsets.items():
+        if model["opset_version"].get(name, wanted) != wanted:
+            raise RuntimeError(f"the file has version {model['opset_version'][name]} of {name}")
+    return model
+
+
 def load(
     f: Any, *, extra_files: dict[str, Any] | None = None, expected_opset_version: Any = None
 ) -> ExportedProgram:
     """Read a `.pt2` file of rushlight's or PyTorch's. `extra_files` is filled with its extras."""
     with _format.reading(f, "a .pt2 archive") as archive:
-        if archive.record("archive_format") != b"pt2":
-            raise ValueError("its format is not pt2")
-        if "byteorder" in archive.members and archive.record("byteorder") != b"little":
-            raise ValueError("its byte order is not little")
-        model = archive.json(_format.MODEL)
-        version = archive.record("archive_version").decode(), model["schema_version"]["major"]
-        if version != ("0", _format.SCHEMA_VERSION["major"]):
-            raise RuntimeError(
-                f"the file has archive and schema versions {version}, and only version 0 with "
-                "schema version 8 can be read"
-            )
-        for name, wanted in (expected_opset_version or {}).items():
-            if model["opset_version"].get(name, wanted) != wanted:
-                raise RuntimeError(f"the file has version {model['opset_version'][name]} of {name}")
+        model = _model(archive, expected_opset_version or {})
         module = model["graph_module"]
         specs, reader = module["signature"], _GraphReader(module["graph"])
         graph = reader.read(

@@ -185,6 +185,16 @@ _rule("triu")(
 )
 
 
+def _unroll(cell: Callable[..., Any], steps: Any, state: Any, weights: Any) -> list[Any]:
+    """Return the state after each step."""
+    w_ih, w_hh, b_ih, b_hh = [*weights, None, None][:4]
+    states = []
+    for step in steps:
+        state = cell(aten.linear(step, w_ih, b_ih), aten.linear(state[0], w_hh, b_hh), *state)
+        states.append(state)
+    return states
+
+
 def _recurrent(cell: Callable[..., Any]) -> Callable[..., Any]:
     """Return the rule that unrolls a recurrent layer, whose sequence must have a fixed length."""
 
@@ -208,17 +218,12 @@ def _recurrent(cell: Callable[..., Any]) -> Callable[..., Any]:
             steps, outputs = aten.dropout(input, dropout, train and layer > 0).unbind(time), []
             for direction in range(directions):
                 at = layer * directions + direction
-                state, seen = [x[at] for x in (hx if is_pair else [hx])], []
-                weights = [*params[at * count : (at + 1) * count], None, None]
-                for step in steps[:: 1 - 2 * direction]:
-                    parts = (
-                        aten.linear(step, weights[0], weights[2]),
-                        aten.linear(state[0], weights[1], weights[3]),
-                    )
-                    state = cell(*parts, *state)
-                    seen.append(state[0])
-                outputs.append(aten.stack(seen[:: 1 - 2 * direction], time))
-                finals.append(state)
+                order = -1 if direction else 1
+                initial = [x[at] for x in (hx if is_pair else [hx])]
+                weights = params[at * count : (at + 1) * count]
+                states = _unroll(cell, steps[::order], initial, weights)
+                outputs.append(aten.stack([state[0] for state in states[::order]], time))
+                finals.append(states[-1])
             input = aten.cat(outputs, 2)
         return input, *map(aten.stack, zip(*finals))
 

@@ -130,13 +130,8 @@ def _with_state(program: ExportedProgram) -> Graph:
         if output.kind is OutputKind.USER_OUTPUT:
             results.append(value)
         else:
-            written.append(
-                (
-                    named[output.kind is OutputKind.USER_INPUT_MUTATION, output.target],
-                    value,
-                    output.kind,
-                )
-            )
+            is_input = output.kind is OutputKind.USER_INPUT_MUTATION
+            written.append((named[is_input, output.target], value, output.kind))
     for target, value, kind in written:
         if kind is OutputKind.PARAMETER_MUTATION:
             target, value = (_call(graph, "detach", each) for each in (target, value))

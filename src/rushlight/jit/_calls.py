@@ -236,12 +236,8 @@ class Calls(Parts):
     def _call_library(self, at: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         name, candidates, form = getattr(function, "__name__", ""), [], "operator"
         if isinstance(function, (OpOverload, OpOverloadPacket)):
-            candidates = [
-                x.operator
-                for x in (
-                    [function] if isinstance(function, OpOverload) else function.op_overloads()
-                )
-            ]
+            named = [function] if isinstance(function, OpOverload) else function.op_overloads()
+            candidates = [each.operator for each in named]
         elif function is rushlight.autograd.backward:
             candidates = [registry.find("backward.TensorList")]
             args = [[x] if type_of(x) == TENSOR else x for x in args]

@@ -15,11 +15,7 @@ from rushlight._graphs.graph import Graph
 from rushlight.export import _format
 from rushlight.jit import _prims
 from rushlight.jit._expressions import MAX_BLOCK_NESTING
-from rushlight.jit._script import (
-    Program,
-    ScriptModule,
-    scripted_class,
-)
+from rushlight.jit._script import Program, ScriptModule, scripted_class
 from rushlight.jit._types import ANY, TENSOR, Type
 from rushlight.jit._writing import BOOKKEEPING, PROGRAM, SEQUENCES, TENSORS, VERSION
 

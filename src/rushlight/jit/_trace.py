@@ -56,9 +56,8 @@ class ValueTracer(Tracer):
             self.members[""] = self.graph.placeholder("self", ANY)
             for path, child in module.named_modules():
                 tensors = {name: x for name, x in vars(child).items() if isinstance(x, Tensor)}
-                named = {f"{path}.{name}".lstrip("."): x for name, x in tensors.items()} | {
-                    path: child
-                }
+                named = {f"{path}.{name}".lstrip("."): x for name, x in tensors.items()}
+                named[path] = child
                 self.paths = {id(x): name for name, x in named.items()} | self.paths
 
     def member(self, path: str) -> Node:
@@ -149,20 +148,20 @@ class ValueTracer(Tracer):
         return repr(number.values[0])
 
 
+def _names_of_arguments(function: Any, count: int) -> list[str]:
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # A built-in need not have a signature.
+        parameters = []
+    names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+    return names[:count] + [f"argument_{at}" for at in range(len(names), count)]
+
+
 def _program(
     function: Any, module: Module | None, name: str, args: Any, kwargs: dict[str, Any]
 ) -> Program:
     tracer = ValueTracer(module)
-    try:
-        parameters = inspect.signature(
-            getattr(module, name) if module is not None else function
-        ).parameters.values()
-    except ValueError:
-        parameters = {}.values()
-    names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD][
-        : len(args)
-    ]
-    names += [f"argument_{at}" for at in range(len(names), len(args))]
+    names = _names_of_arguments(function if module is None else getattr(module, name), len(args))
     examples = dict(zip(names, args)) | kwargs
     if not all(isinstance(leaf, Tensor) for leaf in pytree.tree_flatten(examples)[0]):
         raise RuntimeError(
@@ -224,10 +223,9 @@ def trace(
         _arguments(() if example_inputs is None else example_inputs),
         example_kwarg_inputs or {},
     )
-    if getattr(func, "__name__", "") == "forward" and isinstance(
-        getattr(func, "__self__", 0), Module
-    ):
-        func = func.__self__
+    owner = getattr(func, "__self__", None)
+    if isinstance(owner, Module) and getattr(func, "__name__", "") == "forward":
+        func = owner
     if isinstance(func, Module):
         traced: Any = twin(func, {}, is_root=True)
         traced._methods["forward"] = _program(func, func, "forward", *example)

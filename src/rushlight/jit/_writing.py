@@ -19,12 +19,7 @@ from rushlight.export import _format
 from rushlight.fx.graph_module import is_library
 from rushlight.jit import _prims
 from rushlight.jit._calls import has_hooks, library_layer
-from rushlight.jit._script import (
-    Program,
-    ScriptFunction,
-    ScriptModule,
-    compile_methods,
-)
+from rushlight.jit._script import Program, ScriptFunction, ScriptModule, compile_methods
 from rushlight.jit._source import FrontendError
 from rushlight.jit._types import ANY, Type
 from rushlight.nn.modules._members import KINDS

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core.schema import Schema
 from rushlight._core.tensor import Tensor
 from rushlight.autograd.function import Function
 from rushlight.library._kernels import UserOperator
@@ -41,15 +42,19 @@ class _Shapes:
     outputs: Lengths
 
 
+def _check_differentiable(schema: Schema) -> None:
+    if schema.has_alias_annotations:
+        raise RuntimeError(f"Cannot register autograd formula for non-functional operator {schema}")
+    if any(argument.kwarg_only and argument.type.base == "Tensor" for argument in schema.arguments):
+        raise NotImplementedError(f"register_autograd with kwarg-only Tensor args: {schema}")
+
+
 def differentiated(
     user: UserOperator, backward: Callable[..., Any], setup_context: Callable[..., Any] | None
 ) -> Callable[[Sequence[Any]], Any]:
     """Return a function of the operator's arguments that calls it and records `backward`."""
     schema = user.op.schema
-    if schema.has_alias_annotations:
-        raise RuntimeError(f"Cannot register autograd formula for non-functional operator {schema}")
-    if any(argument.kwarg_only and argument.type.base == "Tensor" for argument in schema.arguments):
-        raise NotImplementedError(f"register_autograd with kwarg-only Tensor args: {schema}")
+    _check_differentiable(schema)
     positional = sum(not argument.kwarg_only for argument in schema.arguments)
 
     def arguments(shapes: _Shapes, flat: Sequence[Any]) -> list[Any]:
@@ -80,11 +85,8 @@ def differentiated(
                 f"the backward of {schema.name} returned an incorrect number of gradients "
                 f"(expected {positional}, got {len(found)})"
             )
-        return (
-            None,
-            *_spread(found, ctx._shapes.inputs),
-            *[None] * (len(schema.arguments) - positional),
-        )
+        for_keywords = [None] * (len(schema.arguments) - positional)
+        return None, *_spread(found, ctx._shapes.inputs), *for_keywords
 
     members: dict[str, Any] = {"forward": forward, "setup_context": save, "backward": gradients}
     function: Any = type(

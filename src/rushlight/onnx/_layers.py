@@ -114,16 +114,18 @@ def _group_norm(
     return result, None, None
 
 
+def _stacked(b: Builder, weights: Any, rows: list[int]) -> Any:
+    """Return one weight of each direction as ONNX takes them: together, with `rows` in order."""
+    return b.Concat(*[b.Unsqueeze(b.Gather(weight, rows), [0]) for weight in weights], axis=0)
+
+
 def _recurrent(
     kind: str, gates: list[int], options: dict[str, Any], b: Builder, x: Value, *args: Any
 ) -> Any:
     """`gates` gives ONNX's order of the gates, as positions in PyTorch's."""
     hx, params, has_biases, layers, dropout, train, bidirectional, batch_first = args
-    states, directions, count = (
-        hx if isinstance(hx, (tuple, list)) else [hx],
-        1 + bidirectional,
-        2 + 2 * has_biases,
-    )
+    states = hx if isinstance(hx, (tuple, list)) else [hx]
+    directions, count = 1 + bidirectional, 2 + 2 * has_biases
     if (train and dropout) or len(params) != count * layers * directions:
         return NotImplemented
     size, finals = params[1].shape[1], []
@@ -132,33 +134,16 @@ def _recurrent(
         name: value * directions if isinstance(value, list) else value
         for name, value in options.items()
     }
+    options |= {"hidden_size": size, "direction": "bidirectional" if bidirectional else "forward"}
     x = b.Transpose(x, perm=[1, 0, 2]) if batch_first else x
     for layer in range(layers):
         first, last = layer * directions, (layer + 1) * directions
-        weights = [
-            b.Concat(
-                *[
-                    b.Unsqueeze(b.Gather(params[at * count + part], rows), [0])
-                    for at in range(first, last)
-                ],
-                axis=0,
-            )
-            for part in range(count)
-        ]
+        own = params[first * count : last * count]
+        weights = [_stacked(b, own[part::count], rows) for part in range(count)]
         bias = b.Concat(*weights[2:], axis=1) if has_biases else None
         initial = [b.Slice(state, [first], [last], [0]) for state in states]
-        x, *final = b.several(
-            kind,
-            1 + len(states),
-            x,
-            *weights[:2],
-            bias,
-            None,
-            *initial,
-            hidden_size=size,
-            direction="bidirectional" if bidirectional else "forward",
-            **options,
-        )
+        operands = x, *weights[:2], bias, None, *initial
+        x, *final = b.several(kind, 1 + len(states), *operands, **options)
         x = b.Reshape(b.Transpose(x, perm=[0, 2, 1, 3]), [0, 0, -1])
         finals.append(final)
     x = b.Transpose(x, perm=[1, 0, 2]) if batch_first else x

@@ -9,13 +9,14 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 from rushlight import __main__ as launcher
+from rushlight._core.operator import Operator
 from rushlight.opcheck import INVARIANTS, AliasCheckMode, check_operator, operators_matching
 from rushlight.opcheck.runner import report_on
 
 _CHUNK = 32  # Neighbours share kernels and plans, so they go to one process.
 
 
-def main() -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m rushlight.opcheck",
         description="Check operators against the invariants, on the samples that they declare.",
@@ -29,6 +30,28 @@ def main() -> int:
         nargs=argparse.REMAINDER,
         help="instead, run a script (or -m and a module) and check writes and aliases on each call",
     )
+    return parser
+
+
+def _count_failures(operators: list[Operator], invariants: list[str], jobs: int | None) -> int:
+    """Check the operators in several processes, and print each failure and a summary."""
+    passed: collections.Counter[str] = collections.Counter()
+    failed = 0
+    keys = [(op.namespace, op.name, op.overload) for op in operators]
+    with ProcessPoolExecutor(jobs) as pool:
+        check = functools.partial(report_on, invariants=invariants)
+        for failures, counts in pool.map(check, keys, chunksize=_CHUNK):
+            for line in failures:
+                print(line, flush=True)
+            failed += len(failures)
+            passed += counts
+    print("Cases that passed:", ", ".join(f"{name} {count}" for name, count in passed.items()))
+    print(f"{len(operators)} operators, {failed} failures")
+    return failed
+
+
+def main() -> int:
+    parser = _parser()
     args = parser.parse_args()
     if args.run is not None:
         sys.argv[1:] = args.run
@@ -43,19 +66,7 @@ def main() -> int:
         for failure in check_operator(op, invariants):
             print(failure)
             raise failure.error
-    passed: collections.Counter[str] = collections.Counter()
-    failed = 0
-    keys = [(op.namespace, op.name, op.overload) for op in operators]
-    with ProcessPoolExecutor(args.jobs) as pool:
-        check = functools.partial(report_on, invariants=invariants)
-        for failures, counts in pool.map(check, keys, chunksize=_CHUNK):
-            for line in failures:
-                print(line, flush=True)
-            failed += len(failures)
-            passed += counts
-    print("Cases that passed:", ", ".join(f"{name} {count}" for name, count in passed.items()))
-    print(f"{len(operators)} operators, {failed} failures")
-    return 1 if failed else 0
+    return 1 if _count_failures(operators, invariants, args.jobs) else 0
 
 
 if __name__ == "__main__":

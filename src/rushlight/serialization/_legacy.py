@@ -67,6 +67,14 @@ def _read_headers(source: _Bounded) -> bool:
     raise RuntimeError("the checkpoint is corrupt: it does not give its byte order")
 
 
+def _fill(file: IO[bytes], key: str, storage: UntypedStorage, dtype: DType) -> None:
+    _files.read_into(file, header := memoryview(bytearray(_COUNT.size)))
+    (count,) = _COUNT.unpack(header)
+    if count * dtype.itemsize != storage.nbytes():
+        raise RuntimeError(f"the checkpoint is corrupt: storage {key} has the wrong size")
+    _files.read_into(file, _pickles.bytes_of(storage))
+
+
 def read(file: IO[bytes], unpickler: Callable[..., Any], restore: Restore) -> Any:
     source = _Bounded(file)
     swapped = _read_headers(source)
@@ -101,11 +109,7 @@ def read(file: IO[bytes], unpickler: Callable[..., Any], restore: Restore) -> An
         raise RuntimeError("the checkpoint is corrupt: it lists other storages than it uses")
     for key in keys:
         storage, dtype = empty[key]
-        _files.read_into(file, header := memoryview(bytearray(_COUNT.size)))
-        (count,) = _COUNT.unpack(header)
-        if count * dtype.itemsize != storage.nbytes():
-            raise RuntimeError(f"the checkpoint is corrupt: storage {key} has the wrong size")
-        _files.read_into(file, _pickles.bytes_of(storage))
+        _fill(file, key, storage, dtype)
         if swapped:
             storage.byteswap(dtype)
         if placed[key] is not storage and placed[key].device.type != "meta":

@@ -19,6 +19,19 @@ _MIB = 1 << 20
 _BUCKET_MIB = (1, 25)  # The first is small, so that sending starts early.
 
 
+def _check_trainable(params: list[Tensor]) -> None:
+    if any(map(is_lazy, params)):
+        raise RuntimeError(
+            "Modules with uninitialized parameters can't be used with DistributedDataParallel: "
+            "run a forward pass first"
+        )
+    if not any(param.requires_grad for param in params):
+        raise RuntimeError(
+            "DistributedDataParallel is not needed when a module doesn't have any parameter "
+            "that requires a gradient"
+        )
+
+
 class DistributedDataParallel(Module):
     """Runs `module` on this rank's batch. `backward()` then averages the ranks' gradients.
 
@@ -71,16 +84,7 @@ class DistributedDataParallel(Module):
         limits = bucket_cap_mb_list or (_BUCKET_MIB if bucket_cap_mb is None else [bucket_cap_mb])
         self._bucket_bytes = [limit * _MIB for limit in limits]
         params = self._shared(module.named_parameters())
-        if any(map(is_lazy, params)):
-            raise RuntimeError(
-                "Modules with uninitialized parameters can't be used with DistributedDataParallel: "
-                "run a forward pass first"
-            )
-        if not any(param.requires_grad for param in params):
-            raise RuntimeError(
-                "DistributedDataParallel is not needed when a module doesn't have any parameter "
-                "that requires a gradient"
-            )
+        _check_trainable(params)
         if init_sync:
             buffers = self._shared(module.named_buffers()) if shares_buffers else []
             self._check_ranks_agree(params + buffers)
