@@ -74,6 +74,22 @@ def test_a_save_that_is_killed_leaves_the_previous_file(tmp_path):
     draft.unlink()
 
 
+def test_a_file_is_replaced_only_by_one_that_is_on_the_disk(tmp_path, monkeypatch):
+    path, synced = tmp_path / "model.pt", []
+    torch.save(torch.ones(3), path)
+
+    def failing(descriptor):
+        synced.append(os.fstat(descriptor).st_size)
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr(os, "fsync", failing)
+    with pytest.raises(OSError, match=os.strerror(errno.EIO)):
+        torch.save(torch.zeros(5), path)
+    assert synced == [len(saved(torch.zeros(5)))]
+    assert torch.load(path).tolist() == [1, 1, 1]
+    assert os.listdir(tmp_path) == ["model.pt"]
+
+
 def test_replacing_a_large_file_leaves_nothing_open(tmp_path):
     threads, descriptors = set(threading.enumerate()), len(os.listdir("/dev/fd"))
     for value in (1, 2):

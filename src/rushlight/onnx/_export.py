@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import tempfile
 import threading
@@ -31,6 +32,23 @@ def is_in_onnx_export() -> bool:
     return _status.exporting
 
 
+def _save_with_data_file(proto: Any, destination: Any) -> None:
+    """Write the weights to `<destination>.data`, and replace no file until both are complete."""
+    onnx, model = require("onnx"), copy.deepcopy(proto)  # Saving takes the weights out of it.
+    folder, name = os.path.split(os.path.abspath(destination))
+    # The library writes in place, and appends to a file of weights that is already there.
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
+        options = {"save_as_external_data": True, "location": f"{name}.data"}
+        onnx.save(model, os.path.join(drafts, name), **options)
+        names = sorted(os.listdir(drafts), reverse=True)  # The weights go first.
+        moves = [(os.path.join(drafts, each), os.path.join(folder, each)) for each in names]
+        for draft, path in moves:
+            with open(draft, "r+b") as file:
+                _files.sync_before_replacing(file, path)
+        for draft, path in moves:
+            os.replace(draft, path)
+
+
 class ONNXProgram:
     """An ONNX model, and the exported program that it was translated from."""
 
@@ -42,15 +60,7 @@ class ONNXProgram:
         """Write the model. Its weights go to a second file if asked, or if they would not fit."""
         size = sum(len(weight.raw_data) for weight in self.model_proto.graph.initializer)
         if external_data or size > _LARGEST_MESSAGE:
-            onnx, model = require("onnx"), type(self.model_proto)()
-            model.CopyFrom(self.model_proto)
-            folder, name = os.path.split(os.path.abspath(destination))
-            # The library writes in place, and appends to a file of weights that is already there.
-            with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
-                options = {"save_as_external_data": True, "location": f"{name}.data"}
-                onnx.save(model, os.path.join(drafts, name), **options)
-                for each in sorted(os.listdir(drafts), reverse=True):
-                    os.replace(os.path.join(drafts, each), os.path.join(folder, each))
+            _save_with_data_file(self.model_proto, destination)
         else:
             with _files.writing(destination) as file:
                 file.write(self.model_proto.SerializeToString())

@@ -48,12 +48,23 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
             if os.path.exists(path):
                 shutil.copymode(path, draft)
             yield file
+            sync_before_replacing(file, path)
         with _freed_in_background(path):
             os.replace(draft, path)
     except BaseException:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
         raise
+
+
+def sync_before_replacing(draft: IO[bytes], path: str) -> None:
+    """Put a draft on the disk, if it is about to replace a file.
+
+    A rename may reach the disk before the data, and a power cut would then lose both versions.
+    """
+    if os.path.exists(path):
+        draft.flush()
+        os.fsync(draft.fileno())
 
 
 @contextlib.contextmanager
