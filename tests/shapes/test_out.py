@@ -16,6 +16,14 @@ x, i = torch.arange(4.0).view(2, 2), torch.tensor([1, 0])
         lambda out: torch.complex(x, x, out=out.cdouble()),
         lambda out: torch.max(x, 0, out=(out, i.clone())),
         lambda out: torch.mm(x, x, out=out),
+        lambda out: torch.abs(x, out=out),
+        lambda out: torch.all(x, 0, out=out),
+        lambda out: torch.any(x, out=out),
+        lambda out: torch.lerp(x, x, x, out=out),
+        lambda out: torch.softmax(x, 0, out=out),
+        lambda out: torch.log_softmax(x, 0, out=out),
+        lambda out: torch.linspace(0, 1, 3, dtype=torch.float32, out=out),
+        lambda out: torch.logspace(x[0, 0], 1, 3, dtype=torch.float32, out=out),
         lambda out: torch.zeros(2, dtype=torch.float32, out=out),
     ],
 )
@@ -26,6 +34,20 @@ def test_another_dtype_is_refused(call):
 
 def test_arithmetic_casts():
     assert torch.add(x, x, out=torch.empty(0, dtype=torch.float64)).tolist() == (2 * x).tolist()
+
+
+@pytest.mark.parametrize(
+    ("call", "dtype", "expected"),
+    [
+        (lambda out: torch.abs(x[0] * 1j, out=out), torch.float64, [0, 1]),
+        (lambda out: torch.lerp(x[0], x[1], torch.tensor(0.5), out=out), torch.float64, [1, 2]),
+        (lambda out: torch.all(x, 0, out=out), torch.uint8, [0, 1]),
+        (lambda out: torch.all(x.byte(), 0, out=out), torch.bool, [False, True]),
+        (lambda out: torch.linspace(x[0, 0], 0.1, 2, out=out), torch.float64, [0, 0.1]),
+    ],
+)
+def test_other_forms_of_those_operators_take_the_dtype(call, dtype, expected):
+    assert call(torch.empty(0, dtype=dtype)).tolist() == expected
 
 
 def test_autocast_leaves_it_alone():

@@ -32,7 +32,7 @@ nonzero nonzero_static ones ormqr permute_copy polar qr quantile rand randn reno
 scatter_add scatter_reduce searchsorted sgn sign signbit slice_scatter softplus softshrink sort
 split_with_sizes_copy squeeze_copy svd t_copy take take_along_dim tensordot topk transpose_copy
 triangular_solve tril triu trunc unbind_copy unfold_copy unsqueeze_copy vdot view_copy zeros
-max.dim median.dim min.dim nanmedian.dim
+linspace log_softmax logspace softmax max.dim median.dim min.dim nanmedian.dim
 """
 _EXACT = frozenset(_EXACT_NAMES.split())
 
@@ -58,7 +58,7 @@ def call_with_out(entry: Any, op: Operator, args: tuple[Any, ...], out: Any) -> 
             "but one of the arguments requires grad"
         )
     result = intercept(entry, op, _with_dtype_of(outs, op, args))
-    _fill(op, outs, tensors_in(result))
+    _fill(op, args, outs, tensors_in(result))
     if writer is not None and all(tensor._spec.plain for tensor in (out, *tensors_in(args))):
         plans.plan_for(writer, (out, *args))  # The next such call takes the short way.
     return plans.package(op, outs, None) if isinstance(result, tuple) else outs[0]
@@ -66,22 +66,34 @@ def call_with_out(entry: Any, op: Operator, args: tuple[Any, ...], out: Any) -> 
 
 def _with_dtype_of(outs: Sequence[Tensor], op: Operator, args: tuple[Any, ...]) -> tuple[Any, ...]:
     """A factory takes its dtype from `out`."""
-    if op.code.tensors or not outs:
+    if not outs or (op.code.tensors and op.name not in ("linspace", "logspace")):
         return args
     names = [argument.name for argument in op.code.arguments]
     return tuple(outs[0].dtype if n == "dtype" and x is None else x for n, x in zip(names, args))
 
 
-def _fill(op: Operator, outs: Sequence[Tensor], results: Sequence[Tensor]) -> None:
+def _fill(
+    op: Operator, args: Sequence[Any], outs: Sequence[Tensor], results: Sequence[Tensor]
+) -> None:
     if len(results) != len(outs):
         raise TypeError(f"argument 'out' must hold {len(results)} tensors, got {len(outs)}")
     for target, value in zip(outs, results):
-        _check(op, target._spec, value._spec.dtype)
+        _check(op, args, target._spec, value._spec.dtype)
     for target, value in zip(outs, results):
         (target if target.shape == value.shape else target.resize_(value.shape)).copy_(value)
 
 
-def _check(op: Operator, target: Any, dtype: dtypes.DType) -> None:
+def _may_cast(op: Operator, args: Sequence[Any], target: dtypes.DType) -> bool:
+    if op.name == "abs":
+        return args[0].dtype.is_complex
+    if op.name == "lerp":
+        return not getattr(args[2], "ndim", 0)
+    if op.name in ("all", "any"):
+        return target in (dtypes.bool, dtypes.uint8)
+    return op.name not in _EXACT and f"{op.name}.{op.overload}" not in _EXACT
+
+
+def _check(op: Operator, args: Sequence[Any], target: Any, dtype: dtypes.DType) -> None:
     if target.overlaps_itself:
         raise RuntimeError(
             "unsupported operation: more than one element of the out= tensor refers to a single "
@@ -89,11 +101,11 @@ def _check(op: Operator, target: Any, dtype: dtypes.DType) -> None:
         )
     if target.dtype is dtype:
         return
-    if op.name in _EXACT or f"{op.name}.{op.overload}" in _EXACT:
+    if not _may_cast(op, args, target.dtype):
         raise RuntimeError(
             f"Expected out tensor to have dtype {dtype}, but got {target.dtype} instead"
         )
-    if not dtypes.can_cast(dtype, target.dtype):
+    if op.name not in ("all", "any") and not dtypes.can_cast(dtype, target.dtype):
         raise RuntimeError(f"result type {dtype} can't be cast to {target.dtype} for out=")
 
 
@@ -107,7 +119,7 @@ def _writer(op: Operator) -> Operator | None:
         results = tensors_in(op.code.boxed(*_with_dtype_of([out], op, args)))
         if local.tracer is not None and results[0].shape != out.shape:
             raise NeedsValue("out= is resized")
-        _fill(op, [out], results)
+        _fill(op, args, [out], results)
 
     written = AliasInfo("a!", frozenset("a"), frozenset("a"), True)
     arguments = [dataclasses.replace(each, kwarg_only=False) for each in op.schema.arguments]
