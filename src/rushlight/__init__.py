@@ -45,7 +45,13 @@ _ELSEWHERE = {
     "Event": "accelerator", "Stream": "accelerator", "OutOfMemoryError": "cuda",
     "sym_max": "_graphs.sizes", "sym_min": "_graphs.sizes", "sym_float": "_graphs.sizes",
     "sym_int": "_graphs.sizes", "sym_not": "_graphs.sizes", "sym_sqrt": "_graphs.sizes",
-    "sym_ite": "_graphs.sizes",
+    "sym_ite": "_graphs.sizes", "while_loop": "_higher_order_ops", "embedding_bag": "nn._bags",
+    "fork": "futures", "wait": "futures", "Future": "futures", "CompilationUnit": "jit",
+    "smm": "sparse._products", "hspmm": "sparse._products", "hsmm": "sparse._products",
+    "fake_quantize_per_tensor_affine": "_fake_quantize", "DisableTorchFunctionSubclass": "_C",
+    "fake_quantize_per_channel_affine": "_fake_quantize", "DisableTorchFunction": "_C",
+    "Graph": "_C", "Node": "_C", "Value": "_C", "TensorType": "_C", "ScriptMethod": "_C",
+    "Argument": "_C", "FunctionSchema": "_C", "DispatchKey": "_C", "DispatchKeySet": "_C",
 }  # fmt: skip
 
 
@@ -59,7 +65,11 @@ def __getattr__(name: str) -> _typing.Any:
     elif name.isidentifier() and _importlib_util.find_spec(f"{__name__}.{name}"):
         value = _importlib.import_module(f"{__name__}.{name}")
     else:
-        raise AttributeError(f"module 'torch' has no attribute {name!r}")
+        unsupported = _importlib.import_module(f"{__name__}._compat.unsupported")
+        if name not in unsupported.TABLE["torch"][1].split():
+            raise AttributeError(f"module 'torch' has no attribute {name!r}")
+        unsupported.add_to(__name__)
+        value = globals()[name]
     globals()[name] = value
     return value
 

@@ -7,11 +7,10 @@ none of them, and none of them could change a result.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from rushlight._compat import unsupported
-from rushlight._compat.modules import answering, submodule
+from rushlight._compat.modules import answering, settings, submodule
 from rushlight.compiler import (  # noqa: F401
     OptimizedModule,
     allow_in_graph,
@@ -20,12 +19,15 @@ from rushlight.compiler import (  # noqa: F401
     disable,
     explain,
     is_compiling,
+    list_backends,
     reset,
+    set_stance,
+    substitute_in_graph,
 )
 
 __path__: list[str] = []
 unsupported.add_to(__name__)
-config = submodule(
+config = settings(
     f"{__name__}.config",
     suppress_errors=False,
     verbose=False,
@@ -46,18 +48,6 @@ def optimize(backend: Any = "inductor", *, nopython: bool = False, **options: An
     return compile(backend=backend, fullgraph=nopython, **options)
 
 
-@contextlib.contextmanager
-def _patch(name: Any = None, value: Any = None, **changes: Any) -> Iterator[None]:
-    """Assign settings for a block or a function."""
-    changes |= {name: value} if isinstance(name, str) else name or {}
-    before = {key: getattr(config, key, None) for key in changes}
-    vars(config).update(changes)
-    try:
-        yield
-    finally:
-        vars(config).update(before)
-
-
 class TransformGetItemToIndex(contextlib.nullcontext):
     """A block in which a 0-dim tensor is an index that `vmap` can batch, as it is anywhere."""
 
@@ -69,4 +59,3 @@ submodule(
     f"{__name__}._trace_wrapped_higher_order_op", TransformGetItemToIndex=TransformGetItemToIndex
 )
 submodule(f"{__name__}.utils", is_compile_supported=lambda device_type: device_type == "cpu")
-config.patch = _patch

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from rushlight._compat.modules import submodule
+from rushlight._compat.modules import settings
 
 __path__: list[str] = []
-config = submodule(f"{__name__}.config", triton=SimpleNamespace(), cpp=SimpleNamespace())
+config = settings(f"{__name__}.config", triton=SimpleNamespace(), cpp=SimpleNamespace())

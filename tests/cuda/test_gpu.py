@@ -213,3 +213,15 @@ def test_scatters_add_in_order_when_asked_to_be_deterministic():
     finally:
         torch.use_deterministic_algorithms(False)
     assert torch.equal(got.cpu(), want)
+
+
+def test_names_that_scripts_use_around_the_gpu():
+    with torch.cuda.device_of(torch.ones(1, device="cuda")):
+        assert f"{torch.cuda.memory_allocated():,}" in torch.cuda.memory_summary()
+    assert torch.cuda.get_arch_list() == ["sm_{}{}".format(*torch.cuda.get_device_capability())]
+    side = torch.cuda.Stream()
+    with torch.cuda.StreamContext(side):
+        assert torch.cuda.current_stream() == side
+    assert torch.cuda.current_stream() != side
+    with pytest.raises(NotImplementedError, match="not built for the GPU"):
+        torch.cuda.CUDAGraph()

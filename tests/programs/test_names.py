@@ -71,7 +71,7 @@ def test_a_name_that_only_imports_says_so(path):
 
 def test_the_docs_list_the_table():
     rows = re.findall(
-        r"^\| `(torch\S+)` \| (.*) \| (.*) \|$", (ROOT / "docs/unsupported.md").read_text(), re.M
+        r"^\| `(torch\S*)` \| (.*) \| (.*) \|$", (ROOT / "docs/unsupported.md").read_text(), re.M
     )
     listed = {
         module: (reason, " ".join(re.findall("`(.*?)`", names))) for module, names, reason in rows

@@ -14,7 +14,8 @@ from rushlight._core.tensor import Tensor
 
 __all__ = [
     "_check", "_check_index", "_check_is_size", "_check_tensor_all", "_check_tensor_all_with",
-    "_check_type", "_check_value", "_check_with", "get_device_module",
+    "_check_type", "_check_value", "_check_with", "get_device_module", "sym_constrain_range",
+    "sym_constrain_range_for_size",
 ]  # fmt: skip
 
 Message = Callable[[], Any] | None
@@ -39,6 +40,21 @@ def _check_is_size(i: Any, message: Message = None, *, max: Any = None) -> None:
     """Raise unless `i` could be the size of a dimension, of at most `max`."""
     _check(i >= 0, message)
     _check(max is None or i <= max, message)
+
+
+def sym_constrain_range(size: Any, *, min: int | None = None, max: int | None = None) -> None:
+    """Raise unless an integer, which may be symbolic, is within the bounds."""
+    for holds in (min is None or size >= min, max is None or size <= max):
+        _check(holds, lambda: f"Invalid value range for {size} between [{min}, {max}]")
+
+
+def sym_constrain_range_for_size(
+    size: Any, *, min: int | None = None, max: int | None = None
+) -> None:
+    """`sym_constrain_range`, with a lower bound of 0 unless another is given."""
+    if max is not None and max <= 2:
+        raise RuntimeError(f"the max of a size must be greater than 2, got {max}")
+    sym_constrain_range(size, min=min or 0, max=max)
 
 
 _check = functools.partial(_check_with, RuntimeError)

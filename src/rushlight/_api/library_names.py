@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -98,6 +99,19 @@ def module_load(self: Tensor, other: Tensor, assign: bool = False) -> Tensor:
     return (other if assign else self.copy_(other)).detach()
 
 
+@method
+def record_stream(self: Tensor, stream: Any) -> None:
+    """Refuse: there are no streams. With a GPU, `torch.cuda` replaces this."""
+    raise NotImplementedError(f"record_stream needs a CUDA tensor, got one on {self.device}")
+
+
+def _volatile(self: Tensor, value: bool = False) -> bool:
+    warnings.warn("volatile was removed and is always False; use torch.no_grad()", stacklevel=2)
+    return False
+
+
+Tensor.volatile = property(_volatile, _volatile)  # type: ignore[attr-defined, arg-type]
+Tensor.name = None  # type: ignore[attr-defined]
 Tensor._cdata = property(id)  # type: ignore[attr-defined]
 
 

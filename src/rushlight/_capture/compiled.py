@@ -59,6 +59,8 @@ def recording_on(tree: Tree, on_flush: Callable[..., None] | None = None) -> Ite
 class Compiled:
     """The state of one compiled function. `run` calls any function under it."""
 
+    forced_eager = False  # By `set_stance`, for all of them.
+
     def __init__(self, fullgraph: bool = False) -> None:
         self.tree = new_tree()
         self.on_flush: Callable[..., None] | None = _refuse_early_flush if fullgraph else None
@@ -70,7 +72,7 @@ class Compiled:
     def run(
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        if local.session is not None or local.flushing:
+        if local.session is not None or local.flushing or self.forced_eager:
             return function(*args, **kwargs)
         if self.resting:
             self.resting -= 1

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -17,6 +19,23 @@ def submodule(path: str, **names: Any) -> Any:
         setattr(submodule(parent), name, module)
     vars(sys.modules[path]).update(names)
     return sys.modules[path]
+
+
+def settings(path: str, **defaults: Any) -> Any:
+    """Make a module of settings, with a `patch` that assigns some for a block or a function."""
+
+    @contextlib.contextmanager
+    def patch(name: Any = None, value: Any = None, **changes: Any) -> Iterator[None]:
+        changes |= {name: value} if isinstance(name, str) else name or {}
+        before = {key: getattr(module, key, None) for key in changes}
+        vars(module).update(changes)
+        try:
+            yield
+        finally:
+            vars(module).update(before)
+
+    module = submodule(path, patch=patch, **defaults)
+    return module
 
 
 def answering(value: Any, doc: str) -> Any:

@@ -17,9 +17,19 @@ _TENSOR_TYPES = (
     "BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor "
     "IntTensor LongTensor ShortTensor"
 )
+_CONSTANTS = (
+    "jagged per_channel_affine per_channel_affine_float_qparams per_channel_symmetric "
+    "per_tensor_affine per_tensor_symmetric qint8 qint32 quint2x4 quint4x2 quint8"
+)
 
 # For each module that adds them, the reason and the names. A dotted name makes its submodule.
 TABLE: dict[str, tuple[str, str]] = {
+    "torch": (
+        "there are no quantized or jagged tensors, and no C++ classes",
+        f"{_CONSTANTS} qscheme quantize_per_channel quantize_per_tensor "
+        "quantize_per_tensor_dynamic Block BoolType ClassType DictType FloatType IntType ListType "
+        "NoneType NumberType OptionalType ScriptClass ScriptObject StringType TupleType Type",
+    ),
     "torch._C": ("rushlight has no such interface", "PyTorchFileReader"),
     "torch._dynamo": ("compile does not analyse bytecode", "export register_backend"),
     "torch._subclasses": (
@@ -37,9 +47,18 @@ TABLE: dict[str, tuple[str, str]] = {
         "quantization.get_default_qat_qconfig quantization.get_default_qconfig "
         "quantization.prepare quantization.prepare_qat quantization.quantize_dynamic",
     ),
+    "torch.compiler": (
+        "compile has no guards, and keeps its own cache on disk",
+        "keep_portable_guards_unsafe keep_tensor_guards_unsafe load_cache_artifacts "
+        "save_cache_artifacts skip_all_guards_unsafe skip_guard_on_all_nn_modules_unsafe "
+        "skip_guard_on_globals_unsafe skip_guard_on_inbuilt_nn_modules_unsafe",
+    ),
     "torch.cuda": (
         _NO_ACCELERATOR,
-        f"{_DEVICE} {_TENSOR_TYPES} CUDAGraph default_stream graph memory_summary",
+        f"{_DEVICE} {_TENSOR_TYPES} CUDAGraph ExternalStream MemPool default_stream "
+        "get_per_process_memory_fraction graph graph_pool_handle init initial_seed "
+        "make_graphed_callables memory_snapshot memory_summary set_per_process_memory_fraction "
+        "set_stream use_mem_pool utilization",
     ),
     "torch.distributed": (
         "only plain data parallelism on MPI is built",
@@ -77,7 +96,7 @@ TABLE: dict[str, tuple[str, str]] = {
     ),
     "torch.ops.aten": (
         "no call reaches it",
-        "_assert_async.default _assert_async.msg _grouped_mm.default _pin_memory.default "
+        "_assert_async.default _assert_async.msg _pin_memory.default "
         "_sparse_addmm.default _sparse_mm_reduce_impl.default detach_.default",
     ),
     "torch.utils.cpp_extension": (
@@ -93,22 +112,28 @@ TABLE: dict[str, tuple[str, str]] = {
 }
 
 
-def _placeholder(path: str, reason: str) -> type:
-    """Return a class, which annotations and `isinstance` accept, that cannot be called."""
+def _placeholder(path: str, reason: str) -> Any:
+    """Return a class, which annotations and `isinstance` accept, that cannot be called.
+
+    A constant is the one instance of such a class, so an argument's check names it as unsupported.
+    """
 
     def refuse(cls: type, *args: Any, **kwargs: Any) -> NoReturn:
         raise NotImplementedError(f"{path} is unsupported: {reason}")
 
     module, _, name = path.rpartition(".")
-    return type(
-        name, (), {"__new__": refuse, "__module__": module, "__doc__": f"Unsupported: {reason}."}
-    )
+    members = {"__module__": module, "__doc__": f"Unsupported: {reason}."}
+    if module == "torch" and name in _CONSTANTS.split():
+        members |= {"__call__": refuse, "__repr__": lambda _: path, "__reduce__": lambda _: name}  # type: ignore[dict-item]
+        return type(f"the unsupported {path}", (), members)()
+    return type(name, (), {"__new__": refuse, **members})
 
 
-def add_to(module: str) -> None:
-    """Give a module the names that the table has for it."""
-    reason, names = TABLE[torch_name(module)]
+def add_to(module: str, reason: str | None = None) -> None:
+    """Give a module the names that the table has for it, and that it lacks."""
+    usual_reason, names = TABLE[torch_name(module)]
     for name in names.split():
         path = f"{torch_name(module)}.{name}"
         home, _, last = own_name(path).rpartition(".")
-        submodule(home, **{last: _placeholder(path, reason)})
+        if last not in vars(submodule(home)):
+            submodule(home, **{last: _placeholder(path, reason or usual_reason)})

@@ -249,6 +249,7 @@ def _foreach_trunc(input: Sequence[Tensor], *, out: Any = None) -> tuple[Tensor,
 def _foreach_trunc_(input: Sequence[Tensor]) -> Sequence[Tensor]: 'Overwrite each tensor of the first list with its `trunc`.'
 def _foreach_zero_(input: Sequence[Tensor]) -> Sequence[Tensor]: 'Overwrite each tensor of the first list with its `zero`.'
 def _fused_rms_norm(input: Tensor, normalized_shape: Sequence[_int], weight: Tensor | None, eps: _float | None, *, out: Any = None) -> tuple[Tensor, Tensor]: "Return `rms_norm`'s result, with the reciprocal of the root mean square."
+def _grouped_mm(input: Tensor, mat2: Tensor, offs: Tensor | None = None, bias: Tensor | None = None, out_dtype: DType | None = None, *, out: Any = None) -> Tensor: 'Multiply groups that end at `offs`. What no group covers is zero. Beside a stack of matrices, a matrix is split along its outer dimension. Two matrices are split along the dimension that they share, and give a stack.'
 def _int_mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor: 'Return the int32 product of two int8 matrices.'
 def _log_softmax(input: Tensor, dim: _int = ..., half_to_float: _bool = ..., *, out: Any = None) -> Tensor: 'Return the logarithm of the softmax over `dim`.'
 def _log_softmax_backward_data(grad_output: Tensor, output: Tensor, dim: _int = ..., input_dtype: DType = ..., *, out: Any = None) -> Tensor: "Return the gradient of the log-softmax's input."
@@ -1366,6 +1367,8 @@ spmm: Any
 def sqrt_(input: Tensor) -> Tensor: 'Write the result of `sqrt` to this tensor, and return it.'
 def square_(input: Tensor) -> Tensor: 'Write the result of `square` to this tensor, and return it.'
 from rushlight._api.linalg import svd_lowrank as svd_lowrank
+from rushlight._api.checks import sym_constrain_range as sym_constrain_range
+from rushlight._api.checks import sym_constrain_range_for_size as sym_constrain_range_for_size
 from rushlight._api.library_names import sym_sum as sym_sum
 def tan_(input: Tensor) -> Tensor: 'Write the result of `tan` to this tensor, and return it.'
 def tanh_(input: Tensor) -> Tensor: 'Write the result of `tanh` to this tensor, and return it.'

@@ -12,6 +12,12 @@ from rushlight._core.tensor import Tensor
 from rushlight.autograd import function, grad_mode
 from rushlight.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from rushlight.autograd.function import Function
+from rushlight.autograd.grad_mode import (
+    _force_original_view_tracking,
+    is_multithreading_enabled,
+    is_view_replay_enabled,
+    set_multithreading_enabled,
+)
 from rushlight.autograd.gradcheck import gradcheck, gradgradcheck
 from rushlight.autograd.graph import GradientEdge
 from rushlight.autograd.variable import Variable
@@ -19,6 +25,7 @@ from rushlight.autograd.variable import Variable
 __all__ = [
     "Function", "Variable", "backward", "detect_anomaly", "enable_grad", "grad", "gradcheck",
     "gradgradcheck", "inference_mode", "no_grad", "set_detect_anomaly", "set_grad_enabled",
+    "set_multithreading_enabled",
 ]  # fmt: skip
 __getattr__ = lazy_submodules(__name__)
 

@@ -11,7 +11,9 @@ from rushlight.cuda._device import selected
 __all__ = [
     "empty_cache", "max_memory_allocated", "max_memory_reserved", "mem_get_info",
     "memory_allocated", "memory_reserved", "memory_stats", "reset_max_memory_allocated",
-    "reset_peak_memory_stats", "set_per_process_memory_fraction",
+    "reset_peak_memory_stats", "set_per_process_memory_fraction", "ipc_collect",
+    "max_memory_cached", "memory_cached", "memory_summary", "reset_accumulated_memory_stats",
+    "reset_max_memory_cached",
 ]  # fmt: skip
 
 
@@ -48,7 +50,17 @@ def reset_peak_memory_stats(device: Any = None) -> None:
     gpu.state.peak_reserved_bytes = memory_reserved(device)
 
 
-reset_max_memory_allocated = reset_peak_memory_stats
+reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
+memory_cached, max_memory_cached = memory_reserved, max_memory_reserved
+
+
+def reset_accumulated_memory_stats(device: Any = None) -> None:
+    """Do nothing: no figure accumulates."""
+    selected(device)
+
+
+def ipc_collect() -> None:
+    """Do nothing: no GPU memory is shared with other processes."""
 
 
 def memory_stats(device: Any = None) -> dict[str, int]:
@@ -59,6 +71,11 @@ def memory_stats(device: Any = None) -> dict[str, int]:
         "reserved_bytes.all.current": memory_reserved(device),
         "reserved_bytes.all.peak": max_memory_reserved(device),
     }
+
+
+def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
+    """Return `memory_stats` as a table."""
+    return "\n".join(f"{name:28}{count:>18,}" for name, count in memory_stats(device).items())
 
 
 def empty_cache() -> None:

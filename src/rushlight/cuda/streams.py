@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Iterator
 from typing import Any
 
 from rushlight._core import gpu
@@ -15,7 +14,7 @@ from rushlight.cuda._device import selected
 
 __all__ = [
     "Event", "Stream", "current_stream", "default_stream", "is_current_stream_capturing",
-    "set_stream", "stream",
+    "StreamContext", "set_stream", "stream",
 ]  # fmt: skip
 
 
@@ -131,11 +130,20 @@ def set_stream(stream: Stream) -> None:
     _settled(stream._handle).use()
 
 
-@contextlib.contextmanager
-def stream(stream: Stream | None) -> Iterator[None]:
+class StreamContext:
     """A block whose work goes to `stream`."""
-    with stream or contextlib.nullcontext():
-        yield
+
+    def __init__(self, stream: Stream | None) -> None:
+        self._block = stream or contextlib.nullcontext()
+
+    def __enter__(self) -> None:
+        self._block.__enter__()
+
+    def __exit__(self, *exception: Any) -> None:
+        self._block.__exit__(*exception)
+
+
+stream = StreamContext
 
 
 def is_current_stream_capturing() -> bool:

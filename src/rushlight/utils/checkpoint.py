@@ -17,10 +17,16 @@ from rushlight._core.state import local
 from rushlight._core.storage import Version
 from rushlight._core.tensor import Tensor
 from rushlight.autograd.graph import saved_tensors_hooks
+from rushlight.utils._selective import (
+    CheckpointPolicy,
+    SelectiveCheckpointContext,
+    create_selective_checkpoint_contexts,
+)
 
 __all__ = [
     "CheckpointError", "CheckpointFunction", "checkpoint", "checkpoint_sequential",
-    "detach_variable", "noop_context_fn", "set_checkpoint_early_stop",
+    "detach_variable", "noop_context_fn", "set_checkpoint_early_stop", "CheckpointPolicy",
+    "SelectiveCheckpointContext", "create_selective_checkpoint_contexts",
 ]  # fmt: skip
 
 
@@ -79,7 +85,8 @@ class _Conditions:
         def keep_values(tensor: Tensor) -> None:
             if (version := history.version_of(tensor)) in self.written:
                 alias = history.alias_of(tensor)
-                undo.append((alias, alias.clone(), version.count, version.written_at))
+                with local.using(dispatch_modes=()):  # They must see the calls of the first run.
+                    undo.append((alias, alias.clone(), version.count, version.written_at))
 
         random_state = default_states()
         if self.random_state is not None:

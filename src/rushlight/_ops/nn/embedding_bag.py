@@ -14,7 +14,7 @@ from rushlight._ops.nn.precision import widened
 SUM, MEAN, MAX = 0, 1, 2
 
 
-def _bag_of_each(offsets: Tensor, count: int) -> Tensor:
+def bag_of_each(offsets: Tensor, count: int) -> Tensor:
     """Return the number of the bag that each of `count` indices is in."""
     if offsets.dtype not in (dtypes.int64, dtypes.int32):
         raise RuntimeError(f"Expected offsets of scalar type Long or Int, got {offsets.dtype}")
@@ -33,13 +33,18 @@ def _combine(values: Tensor, bag: Tensor, bags: int, start: float, how: str) -> 
     return aten._put(folded, [bag], values, how)
 
 
-def _largest(rows: Tensor, bag: Tensor, bags: int) -> Tensor:
-    """Return each bag's maximum by its position, so that one row gets the whole gradient."""
+def first_largest(rows: Tensor, bag: Tensor, bags: int) -> Tensor:
+    """Return the position of each bag's maximum in each column, or one past the last row."""
     count, values = rows.shape[0], rows.detach()
     peak = aten._take(_combine(values, bag, bags, -math.inf, "max"), [bag])
     positions = aten.arange(count, device=rows.device).unsqueeze(1)
     candidates = aten.where((values == peak) | values.isnan(), positions, count)
-    first = _combine(candidates, bag, bags, count, "min")
+    return _combine(candidates, bag, bags, count, "min")
+
+
+def _largest(rows: Tensor, bag: Tensor, bags: int) -> Tensor:
+    """Return each bag's maximum by its position, so that one row gets the whole gradient."""
+    first = first_largest(rows, bag, bags)
     return aten._take(aten.cat([rows, rows.new_zeros((1, rows.shape[1]))]), [first])
 
 
@@ -84,7 +89,7 @@ def bag_rows(
         bag = aten.arange(bags, device=weight.device).unsqueeze(1).expand(bags, length).flatten()
         rows, indices = rows.flatten(0, 1), indices.flatten()
     else:
-        bags, bag = offsets.shape[0] - include_last_offset, _bag_of_each(offsets, indices.shape[0])
+        bags, bag = offsets.shape[0] - include_last_offset, bag_of_each(offsets, indices.shape[0])
         if bags < 0:
             raise RuntimeError("include_last_offset: number of offsets should be at least 1")
     if padding_idx is not None:

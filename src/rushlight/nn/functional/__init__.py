@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from __future__ import annotations
 
+import importlib as _importlib
 import typing as _typing
 
 from rushlight._core.overloads import aten as _aten
@@ -50,8 +51,31 @@ _OPERATORS = {
     ]
 } | {"logsigmoid": "log_sigmoid"}
 
+_OF_OVERRIDES = (
+    "handle_torch_function",
+    "has_torch_function",
+    "has_torch_function_unary",
+    "has_torch_function_variadic",
+)
+
+
+def grouped_mm(
+    mat_a: Tensor,
+    mat_b: Tensor,
+    *,
+    offs: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: _typing.Any = None,
+) -> Tensor:
+    """Multiply each group of rows, which ends at its element of `offs`, by its own matrix."""
+    return _aten._grouped_mm(mat_a, mat_b, offs, bias, out_dtype)
+
 
 def __getattr__(name: str) -> _typing.Any:
+    if name == "grad":
+        return _importlib.import_module("rushlight.nn.grad")
+    if name in _OF_OVERRIDES:
+        return getattr(_importlib.import_module("rushlight.overrides"), name)
     if name not in _OPERATORS:
         raise AttributeError(f"module 'torch.nn.functional' has no attribute {name!r}")
     function = globals()[name] = getattr(_aten, _OPERATORS[name])
