@@ -1,12 +1,18 @@
 """ONNX models are valid, and onnxruntime computes with them what the modules do."""
 
+import sys
+
 import onnx
-import onnxruntime
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
+
+if sys.version_info < (3, 15):
+    import onnxruntime
+else:  # The test extra leaves it out here.
+    onnxruntime = pytest.importorskip("onnxruntime")
 
 
 class Call(nn.Module):
