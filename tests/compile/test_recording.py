@@ -224,8 +224,8 @@ def test_a_float_that_changes_in_many_places_is_learned_once():
     assert (compiled.tree.programs, compiled.tree.native_runs) == (1, 2)
 
 
-@contextlib.contextmanager
-def ctrl_c_after(calls):
+def run_with_ctrl_c_after(calls, function, *args):
+    # Not a context manager, whose own `__enter__` and `__exit__` could be interrupted.
     countdown = itertools.count(calls, -1)
 
     def count(frame, event, arg):
@@ -235,9 +235,9 @@ def ctrl_c_after(calls):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with contextlib.suppress(KeyboardInterrupt):
-            sys.setprofile(count)
             try:
-                yield
+                sys.setprofile(count)
+                function(*args)
             finally:
                 sys.setprofile(None)
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -260,8 +260,7 @@ def test_ctrl_c_at_any_moment_leaves_tensors_whole():
     # First while paths are being learned, and then while they are replayed.
     for limit in [60_000] * 25 + [1200] * 200:
         x = torch.ones(rng.randrange(5, 40), 6)
-        with ctrl_c_after(rng.randrange(limit)):
-            compiled.run(step, (x,), {})
+        run_with_ctrl_c_after(rng.randrange(limit), compiled.run, step, (x,), {})
         assert not (local.session or local.tracer or open_recordings)
         assert len({state["step"].item() for state in optimizer.state.values()}) == 1
         for parameter in model.parameters():
