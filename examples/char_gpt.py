@@ -185,6 +185,7 @@ def parse_arguments():
 
 def main():
     args = parse_arguments()
+    sys.stdout.reconfigure(encoding="utf-8")  # The sample may have any character of the text.
     if RANKS > 1:
         dist.init_process_group("gloo")
     if RANK:
