@@ -23,7 +23,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-INSTALL = "install MPI with `pip install 'rushlight[distributed]'`"
+INSTALL = "install MPI with `pip install '.[distributed]'` in rushlight's source folder"
 ENDED = b"ended\n"  # Tells a stand-in that the launcher has seen to its rank.
 
 
