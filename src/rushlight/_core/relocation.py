@@ -91,9 +91,9 @@ class SharedBlock(mmap.mmap):
 
 def _new_block(nbytes: int) -> SharedBlock:
     with (
-        tempfile.TemporaryFile()
-        if sys.platform != "linux"
-        else open(os.memfd_create("rushlight"), "r+b") as file
+        open(os.memfd_create("rushlight"), "r+b")
+        if hasattr(os, "memfd_create")  # Even on Linux, conda-forge's builds of Python lack it.
+        else tempfile.TemporaryFile() as file
     ):
         file.truncate(nbytes or 1)
         return SharedBlock(os.dup(file.fileno()), nbytes)
