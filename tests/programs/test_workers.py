@@ -95,9 +95,10 @@ def test_workers_end_when_the_loader_is_killed(tmp_path):
     # The workers hold the output pipe, so the run returns only when they have gone.
     program = """
         import os, torch
-        batches = iter(torch.utils.data.DataLoader(range(99), num_workers=2))
-        print(next(batches).item(), flush=True)
-        os.kill(os.getpid(), 9)
+        if __name__ == "__main__":
+            batches = iter(torch.utils.data.DataLoader(range(99), num_workers=2))
+            print(next(batches).item(), flush=True)
+            os.kill(os.getpid(), 9)
     """
     assert run(tmp_path, program) == "0\n"
 

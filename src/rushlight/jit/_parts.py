@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 import typing
 from typing import Any
@@ -107,6 +108,4 @@ class Parts(Expressions):
 def _hints(cls: type) -> dict[str, Any]:
     """Return the annotations of a module's class and bases, apart from the library's."""
     own = [base for base in reversed(cls.__mro__) if not is_library(base)]
-    return {
-        name: hint for base in own for name, hint in vars(base).get("__annotations__", {}).items()
-    }
+    return {name: hint for base in own for name, hint in inspect.get_annotations(base).items()}
