@@ -95,3 +95,20 @@ def recurrent_text(device: str, size: float) -> Step:
 @workload
 def packed_text(device: str, size: float) -> Step:
     return _tagger(device, size, is_packed=True)
+
+
+@workload
+def changing_images(device: str, size: float) -> Step:
+    data, layers = Data(device), []
+    widths = [3, *(round(n * size) for n in (16, 32, 32, 64))]
+    for inputs, outputs in zip(widths, widths[1:]):
+        stride = 1 if inputs == outputs else 2
+        layers += [nn.Conv2d(inputs, outputs, 3, stride, 1), nn.BatchNorm2d(outputs), nn.ReLU()]
+    layers.insert(3, nn.MaxPool2d(2))
+    head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], 10)
+    model, labels = data.init(nn.Sequential(*layers, *head)), data.labels(10, 4)
+    sides = data.rng.integers(96, 224, (_BATCHES, 2)).tolist()
+    batch = _in_turn([(data.normal(4, 3, *each),) for each in sides])
+    return training(
+        lambda: F.cross_entropy(model(*batch()), labels), adam(model.parameters(), 1e-5)
+    )

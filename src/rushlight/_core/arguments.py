@@ -139,6 +139,14 @@ def _list_of(convert: Converter, exact: type | None, length: int | None) -> Conv
     return convert_list
 
 
+# A schema calls these integers.
+_SHOWN_AS = {
+    "ScalarType": "torch.dtype",
+    "Layout": "torch.layout",
+    "MemoryFormat": "torch.memory_format",
+}
+
+
 def converter(argument: Argument, takes_numbers: bool = False) -> Converter:
     """Return the function that normalises a value for `argument`, or raises `TypeError`."""
     kind = argument.type
@@ -159,7 +167,8 @@ def converter(argument: Argument, takes_numbers: bool = False) -> Converter:
             pass
         if value is MISSING:
             raise TypeError(f"missing required argument '{argument.name}'")
-        raise TypeError(f"argument '{argument.name}' must be {kind}, not {_describe(value)}")
+        wanted = _SHOWN_AS.get(kind.base, kind)
+        raise TypeError(f"argument '{argument.name}' must be {wanted}, not {_describe(value)}")
 
     return checked
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.arguments import map_tensors, specs_of, tensors_in
-from rushlight._core.devices import CPU, CUDA, META, Device
+from rushlight._core.devices import CPU, CUDA, META, Device, backend_of
 from rushlight._core.history import version_of
 from rushlight._core.kernels import quiet, specialise
 from rushlight._core.operator import Kind, Operator, Tag
@@ -46,6 +46,8 @@ def plan_for(op: Operator, args: Sequence[Any]) -> Plan:
         devices = {tensor._spec.device.type for tensor in tensors}
         devices.update([arg.type for arg in args if type(arg) is Device])
         if "cuda" in devices and "meta" not in devices and op.kind is not Kind.VIEW:
+            for named in [arg for arg in args if type(arg) is Device]:
+                backend_of(named)  # It refuses another GPU than the process's own.
             plan = gpu_plan(op, key)
         else:
             plan = _make_plan(op, args)

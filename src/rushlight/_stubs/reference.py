@@ -31,7 +31,7 @@ def _family(op: Operator) -> str | None:
 
 def _row(op: Operator) -> str:
     signature = _FACTORY_OPTIONS.sub(
-        ", ...", str(op.schema).partition("::")[2].partition(" -> ")[0]
+        ", ...", str(op.schema).partition("::")[2].rpartition(") -> ")[0] + ")"
     )
     dagger = " †" * bool(registry.overloads_of(f"{op.name}_"))
     summary = " ".join((op.__doc__ or "").partition("\n\n")[0].split())

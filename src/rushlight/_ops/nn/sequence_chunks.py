@@ -22,12 +22,14 @@ from rushlight._core.tensor import Tensor, wrap
 from rushlight._ops.nn.windows import Ints
 
 CHANGING = "the lengths of its sequences are large, or keep changing"
-_EXACT_COURSES = 3  # For each size of layer: enough for training, evaluation and one more.
+# For each size of layer: enough for training, evaluation and one more. Beyond that, a course keeps
+# its own code only if it is that of a quarter of the calls.
+_EXACT_COURSES, _COUNTED_COURSES = 3, 64
 _MAX_EXACT_STEPS = 256
 _SHORT_CHUNK, _LONG_CHUNK = 8, 32
 _BATCH_PARTS = 4  # A chunk's batch shrinks by these parts of the whole, as sequences end.
 _LEAST_BATCH = 16
-_courses: dict[Spec, set[Any]] = collections.defaultdict(set)
+_courses: dict[Spec, collections.Counter[Any]] = collections.defaultdict(collections.Counter)
 
 
 def running(state: Any, count: int) -> Any:
@@ -47,9 +49,9 @@ def is_worthwhile(layer: Spec, batch_sizes: Ints) -> bool:
     if len(batch_sizes) > _MAX_EXACT_STEPS:
         return True
     course = len(batch_sizes) if batch_sizes[0] == batch_sizes[-1] else tuple(batch_sizes)
-    if len(seen := _courses[layer]) < _EXACT_COURSES:
-        seen.add(course)
-    return course not in seen
+    seen = _courses[layer]
+    seen[course if course in seen or len(seen) < _COUNTED_COURSES else None] += 1
+    return len(seen) > _EXACT_COURSES and seen[course] < max(16, seen.total() / 4)
 
 
 class Chunks:
