@@ -217,9 +217,11 @@ def test_outer_products_stay_factored_and_keep_their_special_values():
     torch.testing.assert_close(explanation.result, expected, equal_nan=True, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("rows", [7, 16, 24, 33, 100])
-def test_a_large_layer_on_a_narrow_batch(rows):
+@pytest.mark.parametrize("rows", [2, 3, 7, 16, 24, 33, 100])
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_large_layer_on_a_narrow_batch(rows, is_transposed):
     torch.manual_seed(rows)
-    x, weight = torch.randn(rows, 500), torch.randn(301, 500)
+    x = torch.randn(rows, 500)
+    weight = torch.randn(500, 1101).t() if is_transposed else torch.randn(301, 500)
     expected = (x.double() @ weight.double().T).float()
     torch.testing.assert_close(natively(F.linear, x, weight), expected, rtol=1e-4, atol=1e-4)

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from rushlight._compiler import loops
 from rushlight._compiler.items import Item
 from rushlight._compiler.loops import Access, Expr, Product, Statement
-from rushlight._compiler.products import dense_access, simplest_form
+from rushlight._compiler.products import dense_access, simplest_forms
 from rushlight._core import dtypes
 from rushlight._core.sizes import typical
 
@@ -112,4 +112,4 @@ def _as_product(item: Statement, accesses: list[Access], m: int, n: int) -> list
         operands.append(ordered(operand))
     shape = tuple([item.shape[at] for at in order])
     left, right = operands
-    return [*statements, simplest_form(Product(shape, ordered(item.target), left, right))]
+    return [*statements, *simplest_forms(Product(shape, ordered(item.target), left, right))]

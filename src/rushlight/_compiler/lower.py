@@ -11,7 +11,7 @@ from rushlight._compiler.complex_pairs import split_complex
 from rushlight._compiler.graph import Graph, Node, Ref, Value, map_args
 from rushlight._compiler.items import Call, Item
 from rushlight._compiler.loops import Buffer, FloatArgument, Operand, Product, Statement
-from rushlight._compiler.products import simplest_form
+from rushlight._compiler.products import simplest_forms
 from rushlight._core import dtypes
 from rushlight._core.sizes import Equation, Sym, typical
 from rushlight._core.spec import Spec
@@ -114,7 +114,7 @@ def _well_formed(item: Statement | Product) -> Iterator[Statement | Product]:
             yield loops.assign(copy, value)
         yield dataclasses.replace(item, value=copies[0], indices=tuple(copies[1:]))
     else:
-        yield simplest_form(item) if isinstance(item, Product) else item
+        yield from simplest_forms(item) if isinstance(item, Product) else [item]
 
 
 def _reads_target_elsewhere(statement: Statement) -> bool:

@@ -20,7 +20,7 @@ from rushlight._core.sizes import Sym, typical
 from rushlight._core.spec import Spec, contiguous_strides
 
 _MAX_UNROLLED_DEPTH = 2
-_MAX_THIN = 16
+_MAX_THIN, _MAX_THIN_ROWS = 16, 64
 _MAX_NARROW = 128
 # Packing more than this goes through main memory, and at a third of the speed.
 _CACHED_ELEMENTS = 1 << 17
@@ -166,11 +166,12 @@ class _Preparation:
         """Return the operand that is large and has rows in order, if the other is a few vectors."""
         *batch, m, n, k = map(typical, product.shape)
         left, right = product.left, product.right
-        if math.prod(batch) > 1 or min(m, n) > _MAX_THIN:
+        if math.prod(batch) > 1 or min(m, n) > (_MAX_THIN if m > n else _MAX_THIN_ROWS):
             return None
         if m > n and left.strides[-1] == 1:
             return "left" if m * k * left.dtype.itemsize >= STREAMED_BYTES else None
-        is_large = n * k * right.dtype.itemsize >= STREAMED_BYTES and k >= 64
+        least = STREAMED_BYTES * (1 if m <= _MAX_THIN else 8)  # It is slower for what is in cache.
+        is_large = n * k * right.dtype.itemsize >= least and k >= 64
         is_ready = right.strides[-2] == 1 and right.dtype.itemsize >= 4
         return "right" if m < n and is_large and is_ready and self.uses[right] == 1 else None
 
@@ -276,7 +277,31 @@ class _Preparation:
         self.result.append(copy_of(shape, target, source, ordered=True))
 
 
-def simplest_form(product: Product) -> Statement | Product:
+def simplest_forms(given: Product) -> Sequence[Statement | Product]:
+    """A few vectors times a large matrix is one kernel with a sum for each, which reads it once."""
+    product = _transposed(given) if typical(given.shape[-3]) < typical(given.shape[-2]) else given
+    *outer, m, n, k = product.shape
+    nbytes = typical(m * k) * product.left.dtype.itemsize
+    most = 8 if nbytes <= 4 * STREAMED_BYTES else 4  # From memory, tiles overtake it sooner.
+    is_few = type(n) is int and 1 < n <= most and product.left.dtype.is_floating_point
+    along_k = product.left.strides[-1] == 1 == product.right.strides[-1]
+    if not (is_few and along_k and nbytes >= STREAMED_BYTES and typical(k) >= 128):
+        return [_simplest_form(given)]
+
+    def column(access: Access, at: int) -> Access:
+        return access._replace(offset=access.offset + at * access.strides[-2])
+
+    shape, target, left, right = (*outer, m, 1, k), product.target, product.left, product.right
+    sums: list[Any] = [
+        _simplest_form(Product(shape, column(target, at), left, column(right, at)))
+        for at in range(n)
+    ]
+    for statement in sums[:-1]:
+        statement.pairs = True
+    return sums
+
+
+def _simplest_form(product: Product) -> Statement | Product:
     """Return a statement for a product that is too thin for tiles, or not of floats."""
     *outer, m, n, k = product.shape
     dtype = dtypes.for_arithmetic(product.target.dtype)
