@@ -156,3 +156,15 @@ def test_sizes_far_from_the_first_are_right():
     for length in [3, 4, 5, 6, 2, 300, 700, 701, 1, 0, 3]:
         x = torch.randn(length, 24) / 4
         torch.testing.assert_close(scores(x), (x @ x.T).softmax(1).sum(0), rtol=1e-4, atol=1e-4)
+
+
+def test_an_eager_write_at_changing_sizes_still_checks_before_it_writes():
+    total = torch.zeros(300, 200)
+    for count in range(200, 260):
+        total.index_add_(0, torch.arange(count) % 100, torch.ones(count, 200))
+    before, index = total.clone(), torch.arange(271)
+    assert before.sum() == 200 * sum(range(200, 260))
+    index[-1] = 300
+    with pytest.raises((IndexError, RuntimeError), match="out of"):
+        total.index_add_(0, index, torch.ones(271, 200))
+    assert total.equal(before)

@@ -153,6 +153,12 @@ def compile_call(function: Function, args: Sequence[Any], otherwise: Function, l
     return compiled and _Source(*compiled, otherwise).define(len(args), label)
 
 
+def _reports_sizes(graph: Graph) -> bool:
+    """Return whether the message of a check would have a formula in place of a size."""
+    texts = [x for node in graph.nodes if node.is_check for x in node.args if type(x) is str]
+    return any("v[" in text for text in texts)
+
+
 class SizedCall:
     """Like `compile_call`, for a `function(sizes, *args)` whose arguments follow `templates`."""
 
@@ -177,8 +183,7 @@ class SizedCall:
                 break
             except Equation as equation:
                 varying = varying._replace(pins=equation.added_to(varying.pins, known))
-        # The message of a check would have formulas in place of sizes.
-        if compiled is None or any(node.is_check for node in compiled[0].graph.nodes):
+        if compiled is None or _reports_sizes(compiled[0].graph):
             self.attempts = _MAX_RANGES
             return None
         self.ranges.append((compiled[1], _Source(*compiled, None).define(len(args), self.label)))
