@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import nn
 from workloads import Data, Step, adam, mlp, training, workload
 
-_BATCHES = 101
+BATCHES = 101
 
 
 def _in_turn(batches: list) -> Callable[[], tuple]:
@@ -27,7 +27,7 @@ def padded_text(device: str, size: float) -> Step:
     layer = nn.TransformerEncoderLayer(width, 4, 4 * width, 0.0, batch_first=True)
     body = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
     model = data.init(nn.Sequential(nn.Embedding(1000, width), body, nn.Linear(width, 5)))
-    lengths = data.rng.integers(12, 120, _BATCHES).tolist()
+    lengths = data.rng.integers(12, 120, BATCHES).tolist()
     batch = _in_turn([(data.labels(1000, 8, n), data.labels(5, 8)) for n in lengths])
 
     def loss() -> torch.Tensor:
@@ -41,7 +41,7 @@ def padded_text(device: str, size: float) -> Step:
 def small_graphs(device: str, size: float) -> Step:
     data, width = Data(device), round(48 * size)
     layers = data.init(nn.ModuleList(mlp([2 * width, width, width], nn.SiLU) for _ in range(3)))
-    counts = data.rng.integers((100, 400), (400, 1600), (_BATCHES, 2)).tolist()
+    counts = data.rng.integers((100, 400), (400, 1600), (BATCHES, 2)).tolist()
     batch = _in_turn([(data.normal(n, width), data.labels(n, 2, e)) for n, e in counts])
 
     def loss() -> torch.Tensor:
@@ -58,7 +58,7 @@ def small_graphs(device: str, size: float) -> Step:
 def ragged_batches(device: str, size: float) -> Step:
     data, width = Data(device), round(128 * size)
     model = data.init(mlp([40, width, width, 6], nn.GELU))
-    counts = data.rng.integers(30, 500, _BATCHES).tolist()
+    counts = data.rng.integers(30, 500, BATCHES).tolist()
     batch = _in_turn([(data.normal(n, 40), data.labels(6, n)) for n in counts])
 
     def loss() -> torch.Tensor:
@@ -72,7 +72,7 @@ def _tagger(device: str, size: float, is_packed: bool) -> Step:
     data, batch, width = Data(device), round(32 * size), round(128 * size)
     layers = nn.Embedding(1000, 64), nn.LSTM(64, width, bidirectional=True), nn.Linear(2 * width, 5)
     embed, encoder, head = model = data.init(nn.ModuleList(layers))
-    lengths = [data.rng.integers(3, n, batch) for n in data.rng.integers(12, 70, _BATCHES)]
+    lengths = [data.rng.integers(3, n, batch) for n in data.rng.integers(12, 70, BATCHES)]
     following = _in_turn([(data.labels(1000, n.max(), batch), n.tolist()) for n in lengths])
     labels = data.labels(5, batch)
 
@@ -107,7 +107,7 @@ def changing_images(device: str, size: float) -> Step:
     layers.insert(3, nn.MaxPool2d(2))
     head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], 10)
     model, labels = data.init(nn.Sequential(*layers, *head)), data.labels(10, 4)
-    sides = data.rng.integers(96, 224, (_BATCHES, 2)).tolist()
+    sides = data.rng.integers(96, 224, (BATCHES, 2)).tolist()
     batch = _in_turn([(data.normal(4, 3, *each),) for each in sides])
     return training(
         lambda: F.cross_entropy(model(*batch()), labels), adam(model.parameters(), 1e-5)
