@@ -12,6 +12,7 @@ for host in 1 2; do
     ip -n "$name-$host" link set cable up
     ip -n "$name-$host" link set lo up
 done
+sleep 2 # The kernel takes up to a second to report a carrier, and MPI ignores a link without one.
 
 # Stands in for ssh: the last digit of the address picks the namespace.
 cat > "$folder/enter" <<END
