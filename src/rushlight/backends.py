@@ -8,30 +8,19 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from rushlight._compat.modules import answering, no, submodule
+from rushlight._compat.modules import answering, assigned, no, submodule
 from rushlight._core import gpu
 
 __path__: list[str] = []
 fp32_precision = "none"
 
 
-@contextlib.contextmanager
-def _flags(module: Any, **flags: Any) -> Iterator[None]:
-    before = {name: getattr(module, name, None) for name in flags}
-    vars(module).update(flags)
-    try:
-        yield
-    finally:
-        vars(module).update(before)
-
-
 def _library(name: str, **settings: Any) -> Any:
     module = submodule(f"{__name__}.{name}", is_available=no, is_built=no, **settings)
-    module.flags = functools.partial(_flags, module)
+    module.flags = functools.partial(assigned, module)
     return module
 
 

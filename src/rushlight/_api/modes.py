@@ -76,22 +76,38 @@ class enable_grad(no_grad):
     enabled = True
 
 
-class set_grad_enabled(no_grad):
-    """Sets grad mode at once. As a context manager or decorator, it restores it afterwards."""
+class Switch(Mode):
+    """Assigns `mode` at once to a subclass's `target`. A block or a decorator restores it."""
 
-    def __init__(self, mode: bool) -> None:
-        self.enabled = bool(mode)
-        super().__enter__()
+    target: tuple[Any, str]
+
+    def __init__(self, mode: Any) -> None:
+        self.mode, self.prev = mode, getattr(*self.target)
+        self.__enter__()
 
     def __enter__(self) -> None:
-        local.grad_enabled = self.enabled
+        setattr(*self.target, self.mode)
+
+    def __exit__(self, *exception: object) -> None:
+        setattr(*self.target, self.prev)
 
     def clone(self) -> Mode:
-        return set_grad_enabled(self.enabled)
+        twin = object.__new__(type(self))
+        twin.mode, twin.prev = self.mode, getattr(*self.target)
+        return twin
 
     def __call__(self, function: Callable[..., Any]) -> Any:
         self.__exit__()
         return super().__call__(function)
+
+
+class set_grad_enabled(Switch):
+    """Sets grad mode at once. As a context manager or decorator, it restores it afterwards."""
+
+    target = local, "grad_enabled"
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(bool(mode))
 
 
 class inference_mode(Mode):

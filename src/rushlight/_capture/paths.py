@@ -98,9 +98,8 @@ class Step:
         self.result: Any = None
         # The spec of the result, if allocating that is all there is to replaying the call.
         self.only_result: Spec | None = None
-        self.packs_new: Any = (
-            None  # The result's type, if it is a sequence of just the new tensors.
-        )
+        # The result's type, if it is a sequence of just the new tensors.
+        self.packs_new: Any = None
         self.returns_self = False  # Whether returning its first operand is.
         self.guards: Sequence[Guard] = ()  # If they fail, the call needs another variant.
         self.at_once: str | None = None  # Why the call cannot be deferred.

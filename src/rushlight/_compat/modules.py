@@ -21,18 +21,23 @@ def submodule(path: str, **names: Any) -> Any:
     return sys.modules[path]
 
 
+@contextlib.contextmanager
+def assigned(module: Any, /, **changes: Any) -> Iterator[None]:
+    """Give a module's settings other values, for a block or a function."""
+    before = {name: getattr(module, name, None) for name in changes}
+    vars(module).update(changes)
+    try:
+        yield
+    finally:
+        vars(module).update(before)
+
+
 def settings(path: str, **defaults: Any) -> Any:
     """Make a module of settings, with a `patch` that assigns some for a block or a function."""
 
-    @contextlib.contextmanager
-    def patch(name: Any = None, value: Any = None, **changes: Any) -> Iterator[None]:
+    def patch(name: Any = None, value: Any = None, **changes: Any) -> Any:
         changes |= {name: value} if isinstance(name, str) else name or {}
-        before = {key: getattr(module, key, None) for key in changes}
-        vars(module).update(changes)
-        try:
-            yield
-        finally:
-            vars(module).update(before)
+        return assigned(module, **changes)
 
     module = submodule(path, patch=patch, **defaults)
     return module

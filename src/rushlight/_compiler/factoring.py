@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from collections.abc import Sequence
 from rushlight._compiler import loops
 from rushlight._compiler.items import Item
 from rushlight._compiler.loops import Access, Expr, Product, Statement
-from rushlight._compiler.products import dense_access, simplest_forms
+from rushlight._compiler.products import dense_access, own_shape, simplest_forms
 from rushlight._core import dtypes
 from rushlight._core.sizes import typical
 
@@ -38,17 +39,15 @@ def _factored(item: Item) -> Sequence[Item] | None:
         return None
     accesses = [factor.data for factor in factors]
     long = [at for at, extent in enumerate(item.shape) if typical(extent) >= _MIN_SIDE]
-    for first in long:
-        left = [x for x in accesses if x.strides[first]]
-        right = [x for x in accesses if not x.strides[first]]
-        for second in long:
-            if left and any(x.strides[second] for x in right):
-                if not any(x.strides[second] for x in left):
-                    steps = item.target.strides
-                    if steps[first] and steps[second]:
-                        return _as_product(item, accesses, first, second)
-                    if not steps[first] and not steps[second]:
-                        return _as_two_sums(item, left, right)
+    steps = item.target.strides
+    for first, second in itertools.product(long, long):
+        left, others = ([x for x in accesses if x.strides[at]] for at in (first, second))
+        if not left or not others or any(x.strides[second] for x in left):
+            continue
+        if steps[first] and steps[second]:
+            return _as_product(item, accesses, first, second)
+        if not steps[first] and not steps[second]:
+            return _as_two_sums(item, left, [x for x in accesses if not x.strides[first]])
     return None
 
 
@@ -60,16 +59,11 @@ def _product(accesses: Sequence[Access], dtype: dtypes.DType) -> Expr:
     return functools.reduce(operator.mul, [loops.cast(loops.load(x), dtype) for x in accesses])
 
 
-def _span(shape: Sequence[int], *accesses: Access) -> tuple[int, ...]:
-    """Return `shape` with 1 wherever none of `accesses` moves."""
-    return tuple([n if any(x.strides[at] for x in accesses) else 1 for at, n in enumerate(shape)])
-
-
 def _as_two_sums(item: Statement, left: list[Access], right: list[Access]) -> list[Item] | None:
     """A sum of squares. With no signs to cancel, infinities and NaNs can be kept as they were."""
     if any(count % 2 for count in collections.Counter(left + right).values()):
         return None
-    kept, wide = _span(item.shape, item.target), dtypes.float64
+    kept, wide = own_shape(item.shape, item.target), dtypes.float64
     for at, extent in enumerate(item.shape):
         users = sum(any(x.strides[at] for x in side) for side in (left, right))
         if extent != 1 and not item.target.strides[at] and users != 1:
@@ -79,7 +73,7 @@ def _as_two_sums(item: Statement, left: list[Access], right: list[Access]) -> li
     for side in (left, right):
         for combine in ("add", "min"):
             result = dense_access(kept, wide)
-            shape = _span(item.shape, item.target, *side)
+            shape = own_shape(item.shape, item.target, *side)
             statements.append(Statement(shape, result, _product(side, wide), combine))
             results.append(loops.load(result))
     left_sum, left_least, right_sum, right_least = results
@@ -107,7 +101,7 @@ def _as_product(item: Statement, accesses: list[Access], m: int, n: int) -> list
             return None
         operand = side[0]
         if len(side) > 1:
-            operand = dense_access(shape := _span(item.shape, *side), dtype)
+            operand = dense_access(shape := own_shape(item.shape, *side), dtype)
             statements.append(Statement(shape, operand, _product(side, dtype)))
         operands.append(ordered(operand))
     shape = tuple([item.shape[at] for at in order])

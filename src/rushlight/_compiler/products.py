@@ -51,9 +51,9 @@ def _transposed(product: Product) -> Product:
     )
 
 
-def _own_shape(access: Access, shape: Sequence[int]) -> tuple[int, ...]:
-    """Return `shape` with 1 wherever `access` does not move."""
-    return tuple([n if stride else 1 for n, stride in zip(shape, access.strides)])
+def own_shape(shape: Sequence[int], *accesses: Access) -> tuple[int, ...]:
+    """Return `shape` with 1 wherever none of `accesses` moves."""
+    return tuple([n if any(x.strides[at] for x in accesses) else 1 for at, n in enumerate(shape)])
 
 
 def dense_access(shape: Sequence[int], dtype: DType) -> Access:
@@ -122,7 +122,7 @@ class _Preparation:
         lanes, _ = self.tile(dtypes.for_arithmetic(product.target.dtype))
         cost = math.prod(batch) * max(m, 4) * k * max(math.ceil(n / lanes) / 2, 0.7)
         if product.right.strides[-2] != 1:
-            packed = typical(math.prod(_own_shape(product.right, product.shape)))
+            packed = typical(math.prod(own_shape(product.shape, product.right)))
             cost += packed * (3 if packed > _CACHED_ELEMENTS else 1) / self.uses[product.right]
         if product.target.strides[-2] != 1:
             # This also stops rows from passing from kernel to kernel in cache.
@@ -146,7 +146,7 @@ class _Preparation:
         *steps, depth = access.strides
         if _lies_in_pairs(access):
             return Access(access.buffer, PAIRS, access.offset // 2, (*[x // 2 for x in steps], 1))
-        *outer, k = _own_shape(access, shape)
+        *outer, k = own_shape(shape, access)
         own, copies = (*outer[:-2], k, *outer[-2:]), self.copies[access.buffer]
         if (access, own, PAIRS) not in copies:
             pairs = dense_access(own, PAIRS)
@@ -226,7 +226,7 @@ class _Preparation:
         return left.strides[-3] == 1 and typical(left.strides[-1]) >= 128 and n >= 384 and k >= 128
 
     def _dense_left(self, access: Access, shape: tuple[int, ...], dtype: DType) -> Access:
-        shape, copies = _own_shape(access, shape), self.copies[access.buffer]
+        shape, copies = own_shape(shape, access), self.copies[access.buffer]
         if (access, shape) not in copies:
             copies[access, shape] = dense_access(shape, dtype)
             self.result.append(copy_of(shape, copies[access, shape], access))
@@ -239,7 +239,7 @@ class _Preparation:
             return (*values[:-2], values[-1], values[-2])
 
         *outer, _, n, k = shape
-        shape, copies = (*_own_shape(right, outer), 1, k, n), self.copies[right.buffer]
+        shape, copies = (*own_shape(outer, right), 1, k, n), self.copies[right.buffer]
         if (right, shape, "rows") not in copies:
             rows = dense_access(shape, dtype)
             self.result.append(copy_of(shape, rows, right._replace(strides=swapped(right.strides))))
@@ -249,7 +249,7 @@ class _Preparation:
     def _packed(self, right: Access, shape: tuple[int, ...], dtype: DType) -> tuple[Access, int]:
         """Copy `right` into panels: [*batch, panel, k, column]."""
         *outer, _, n, k = shape
-        batch, copies = _own_shape(right, outer), self.copies[right.buffer]
+        batch, copies = own_shape(outer, right), self.copies[right.buffer]
         width = min(self.tile(dtype)[1], n)
         if (right, batch, n, k) not in copies:
             panels = dense_access((*batch, math.ceil(n / width), k, width), dtype)

@@ -150,7 +150,7 @@ class Layer:
         if before[1] is not None:
             scopes.wrappers[key] = before[1]
         local.set_transforms(before[0])
-        for reference in list(survivors) if survivors else ():
+        for reference in list(survivors):
             if (wrapper := reference()) is not None and self.owns(wrapper):
                 self.release(wrapper)
 

@@ -2,8 +2,7 @@
 
 import threading
 
-from rushlight._api.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
-from rushlight._compat.switches import Switch
+from rushlight._api.modes import Switch, enable_grad, inference_mode, no_grad, set_grad_enabled
 
 __all__ = [
     "enable_grad", "inference_mode", "no_grad", "set_grad_enabled", "set_multithreading_enabled",

@@ -7,11 +7,11 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from rushlight._api.modes import Switch
 from rushlight._capture.compiled import Compiled, forget_all, new_tree, recording_on
 from rushlight._capture.native_calls import CompileWarning
 from rushlight._compat import unsupported
 from rushlight._compat.modules import settings
-from rushlight._compat.switches import Switch
 from rushlight._core.state import local, settle_all
 from rushlight.compiler.explanation import Explanation, explain
 from rushlight.compiler.modules import OptimizedModule

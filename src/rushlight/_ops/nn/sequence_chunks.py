@@ -36,11 +36,11 @@ def running(state: Any, count: int) -> Any:
     return state if state is None or state.shape[0] == count else state[:count]
 
 
-def updated(state: Any, running: Any) -> Any:
+def updated(state: Any, part: Any) -> Any:
     """Sequences that have ended, or not yet begun, keep their state."""
-    if state is None or state.shape[0] == running.shape[0]:
-        return running
-    return aten.cat([running, state[running.shape[0] :]])
+    if state is None or state.shape[0] == part.shape[0]:
+        return part
+    return aten.cat([part, state[part.shape[0] :]])
 
 
 def is_worthwhile(layer: Spec, batch_sizes: Ints) -> bool:
